@@ -1,0 +1,1 @@
+"""Estimators that fit a policy to the outputs of a black box."""

@@ -1,0 +1,1 @@
+"""How fair a classifier or a policy is, on these rows and on new people."""
