@@ -17,8 +17,8 @@ _REGIONS = pd.DataFrame(
     {
         "share": [0.55, 0.30, 0.15],
         "mean_risk": [-0.1, 0.05, 0.25],
-        "overstated": [0.0, 0.15, 0.35],
-        "noise": [0.50, 0.60, 0.72],
+        "overstated": [0.0, 0.12, 0.28],
+        "noise": [0.38, 0.52, 0.72],
     },
     index=["city", "town", "rural"],
 )
