@@ -1,0 +1,41 @@
+"""Write a file so that it appears whole or not at all."""
+
+import os
+import secrets
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from os import PathLike
+from pathlib import Path
+
+from multifair.core.errors import InputError
+
+
+@contextmanager
+def replacing(path: str | PathLike[str]) -> Iterator[Path]:
+    """A temporary path, which takes the place of ``path`` if the block ends without an error."""
+    given = Path(path).expanduser()
+    if given.is_dir():
+        raise InputError(f"Cannot write {path}: it is a folder. Name a file.")
+    if given.exists() and not given.is_file():  # a pipe or a device must not be replaced
+        yield given
+        return
+    target = given.resolve()
+    if not target.parent.is_dir():
+        raise InputError(f"Cannot write {path}: the folder {given.parent} does not exist.")
+    temporary = target.with_name(f".{secrets.token_hex(4)}.{target.name[-100:]}")
+    try:
+        temporary.touch()
+        if target.exists():
+            shutil.copymode(target, temporary)
+        yield temporary
+        with temporary.open("rb+") as written:
+            os.fsync(written.fileno())
+        temporary.replace(target)
+    finally:
+        temporary.unlink(missing_ok=True)
+
+
+def write_text(path: str | PathLike[str], text: str) -> None:
+    with replacing(path) as temporary:
+        temporary.write_text(text, encoding="utf-8")

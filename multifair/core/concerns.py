@@ -1,0 +1,103 @@
+"""What a user must be told about a policy that is optimal, and yet may not be what they want."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from multifair.core.arrays import Floats, divide
+from multifair.core.errors import CollapseWarning, FairnessWarning, ThinDataWarning
+from multifair.core.labels import joined, listed
+from multifair.core.losses import accuracy
+
+if TYPE_CHECKING:
+    from multifair.core.policy import Policy
+
+_LOST = 0.01  # of the decisions that the black box gave to a class
+_IGNORED = 0.02  # of what the black box's decisions told about the true class
+
+
+def concerns_about(policy: "Policy") -> list[FairnessWarning]:
+    checks = _collapse, _thin_guarantee, _undefined_rates, _never_true
+    return [concern for check in checks if (concern := check(policy)) is not None]
+
+
+def _collapse(policy: "Policy") -> FairnessWarning | None:
+    counts, settings, adjusted = policy.counts, policy.settings, policy.outcome.adjusted
+    before, after = counts.weight.sum(axis=(0, 1)), adjusted.sum(axis=(0, 1))
+    used = after / after.sum() > 1e-9
+    # A binary score need not be a probability, so its cut at one half may use one class only.
+    if policy.rule.uses_scores and np.count_nonzero(before) == 1:
+        before = counts.sizes.sum(axis=0)
+    lost = [counts.classes[i] for i in np.flatnonzero(after < _LOST * before)]
+    ignored = _dependence(adjusted) < _IGNORED * _dependence(counts.weight) or used.sum() == 1
+    if not lost and not ignored:
+        return None
+    problems = ["ignores the model"] if ignored else []
+    if used.sum() == 1:
+        problems.append(f"always decides {counts.classes[used.argmax()]!r}")
+    if lost:
+        problems.append(f"all but stops deciding {listed(lost)}")
+    ways = [] if isinstance(settings.loss, str) else ["less lopsided costs"]
+    if not isinstance(settings.loss, str) or settings.loss == "micro":
+        ways.append("loss='macro'")
+    ways += ["a larger tolerance"] * (settings.constraint is not None) + ["min_rate"]
+    ways += ["scores (ScoreAdjuster)"] * (not policy.rule.uses_scores)
+    return CollapseWarning(f"The policy {', and '.join(problems)}. Try {', or '.join(ways)}.")
+
+
+def _dependence(table: Floats) -> float:
+    """How far decisions are from being independent of the true class, within groups."""
+    by_group = table.sum(axis=(1, 2), keepdims=True)
+    chance = divide(
+        table.sum(axis=2, keepdims=True) * table.sum(axis=1, keepdims=True), by_group, 0
+    )
+    return float(abs(table - chance).sum())
+
+
+def _thin_guarantee(policy: "Policy") -> FairnessWarning | None:
+    if policy.guarantee is None or not policy.guarantee.rows_needed.any():
+        return None
+    counts, needed = policy.counts, policy.guarantee.rows_needed
+    worst = np.argwhere(needed > 0)[np.argsort(-needed[needed > 0], kind="stable")]
+    cells = [
+        f"{_about(needed[g, j])} of group {counts.groups[g]!r} "
+        f"with true class {counts.classes[j]!r}"
+        for g, j in worst
+    ]
+    return ThinDataWarning(
+        f"There are too few rows to promise this without gutting the model: accuracy falls from "
+        f"{policy.guarantee.plain_accuracy:.3f} to {accuracy(policy.outcome.adjusted):.3f}. About "
+        f"{_about(needed.sum())} more rows are needed: {joined(cells, 4)}. "
+        "Or raise the tolerance, or lower the confidence."
+    )
+
+
+def _about(count: float) -> str:
+    return f"{float(f'{count:.2g}'):,.0f}"
+
+
+def _undefined_rates(policy: "Policy") -> FairnessWarning | None:
+    counts, settings = policy.counts, policy.settings
+    rates = settings.rates(counts.classes)
+    undefined = np.isnan(rates.of(counts.weight)) & (settings.constraint is not None)
+    cells = undefined @ rates.conditions[rates.given] > 0
+    if settings.min_rate is not None:
+        cells |= (counts.sizes == 0) & (settings.min_rate > 0)
+    cells &= counts.sizes.any(axis=0)
+    if not cells.any():
+        return None
+    return ThinDataWarning(
+        f"There are no rows of {counts.name_cells(cells)}. Their rates are undefined, and the "
+        "program leaves them out. Add such rows, or merge rare classes or groups."
+    )
+
+
+def _never_true(policy: "Policy") -> FairnessWarning | None:
+    counts = policy.counts
+    absent = [counts.classes[j] for j in np.flatnonzero(~counts.sizes.any(axis=0))]
+    if not absent:
+        return None
+    return ThinDataWarning(
+        f"The model can predict {listed(absent)}, which no row has as its true class. "
+        "Check the spelling, or add such rows."
+    )

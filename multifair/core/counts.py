@@ -1,0 +1,175 @@
+"""The table that everything is computed from: counts[group, true, predicted]."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from multifair.core.arrays import Flags, Floats, divide
+from multifair.core.encoding import SCORE_ADVICE
+from multifair.core.errors import InputError
+from multifair.core.labels import (
+    MAX_CLASSES,
+    MAX_GROUPS,
+    Label,
+    group_index,
+    joined,
+    label_index,
+    listed,
+    ordered,
+    positions,
+    refuse_lookalikes,
+)
+
+MAX_CELLS = 1_000_000
+_MANY_ROWS = 20
+
+
+@dataclass(frozen=True)
+class ColumnNames:
+    """What the user's table calls each input, where that is known."""
+
+    true: str | None = None
+    predictions: tuple[str, ...] | None = None
+    groups: tuple[str, ...] | None = None
+    weight: str | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Counts:
+    """Totals by ``[group, true, predicted]``. Counts of separate rows add up with ``+``.
+
+    Attributes
+    ----------
+    weight, squares, rows : ndarray
+        The sum of the rows' weights, the sum of their squares, and the number of rows.
+        All three are equal where there are no weights.
+    """
+
+    classes: tuple[Label, ...]
+    groups: tuple[Label, ...]
+    weight: Floats
+    squares: Floats
+    rows: Floats
+    names: ColumnNames = ColumnNames()
+
+    @property
+    def counts(self) -> Self:
+        """Itself, so that counts and `Rows` can be passed alike."""
+        return self
+
+    @property
+    def n_rows(self) -> int:
+        return round(float(self.rows.sum()))
+
+    @property
+    def is_weighted(self) -> bool:
+        return not ((self.weight == self.rows) & (self.squares == self.rows)).all()
+
+    @property
+    def sizes(self) -> Floats:
+        """Weight by ``[group, true]``."""
+        return self.weight.sum(axis=-1)
+
+    def effective_rows(self, conditions: Floats) -> Floats:
+        """By ``[group, condition]``, how many equally weighted rows would tell as much."""
+        weight, squares = conditions @ self.weight, conditions @ self.squares
+        total, total_squares = weight.sum(axis=-1), squares.sum(axis=-1)
+        kish = divide(total**2, total_squares, 0)
+        # Weights that depend on the prediction can add more noise than Kish's formula allows.
+        share = divide(weight, total[..., None], 0)
+        mixed = (share**2).sum(axis=-1)
+        noise = total_squares * (1 + mixed) - 2 * (squares * share).sum(axis=-1)
+        direct = divide((1 - mixed) * total**2, np.where(mixed < 1 - 1e-9, noise, 0))
+        return np.fmin(kish, direct)
+
+    def __add__(self, other: "Counts") -> "Counts":
+        if len({len(g) if isinstance(g, tuple) else 1 for g in self.groups + other.groups}) > 1:
+            raise InputError("The chunks differ in their number of sensitive columns.")
+        classes = ordered(self.classes + other.classes)
+        groups = ordered(self.groups + other.groups)
+        refuse_oversize(len(classes), len(groups))
+        left, right = self.on(classes, groups), other.on(classes, groups)
+        return replace(
+            left,
+            weight=left.weight + right.weight,
+            squares=left.squares + right.squares,
+            rows=left.rows + right.rows,
+        )
+
+    def on(self, classes: tuple[Label, ...], groups: tuple[Label, ...]) -> "Counts":
+        """The same counts, laid out on the given labels, which must include these."""
+        if classes == self.classes and groups == self.groups:
+            return self
+        class_at = positions(self.classes, classes, "The data", "classes")
+        cells = np.ix_(positions(self.groups, groups, "The data", "groups"), class_at, class_at)
+        tables = np.zeros((3, len(groups), len(classes), len(classes)))
+        tables[:, cells[0], cells[1], cells[2]] = self.weight, self.squares, self.rows
+        return Counts(classes, groups, tables[0], tables[1], tables[2], self.names)
+
+    def frame(self, values: Floats, rows: str = "true", columns: str = "predicted") -> pd.DataFrame:
+        """Label an array of this table's shape."""
+        return pd.DataFrame(
+            values.reshape(-1, len(self.classes)),
+            index=group_index(self.groups, self.classes, rows),
+            columns=label_index(self.classes, columns),
+        )
+
+    def name_cells(self, chosen: Flags) -> str:
+        """The ``[group, true]`` cells that are flagged, for a message."""
+        return joined(
+            [f"group {self.groups[g]!r} with true class {self.classes[j]!r}"
+             for g, j in np.argwhere(chosen)]
+        )  # fmt: skip
+
+    def checked(self) -> Self:
+        """Refuse a whole data set on which fairness cannot be judged. Chunks need not pass."""
+        if not self.weight.any():
+            raise InputError("There are no rows with a weight above 0.")
+        refuse_lookalikes(self.classes, "classes")
+        refuse_lookalikes(self.groups, "groups")
+        if len(self.groups) < 2:
+            raise InputError(
+                f"There is only one group, {self.groups[0]!r}. Fairness compares two or more."
+            )
+        if len(self.groups) > _MANY_ROWS and len(self.groups) > self.n_rows / 2:
+            raise InputError(
+                f"There are {len(self.groups)} groups in {self.n_rows} rows. "
+                "The group column looks like an id: choose another, or band its values."
+            )
+        self._refuse_mismatched_classes()
+        return self
+
+    def _refuse_mismatched_classes(self) -> None:
+        true, predicted = self.rows.sum(axis=(0, 2)), self.rows.sum(axis=(0, 1))
+        if np.count_nonzero(true) < 2:
+            raise InputError(
+                f"The true labels have only one class, {self.classes[true.argmax()]!r}. "
+                "At least two are needed."
+            )
+        never_true, never_predicted = (true == 0) & (predicted > 0), (predicted == 0) & (true > 0)
+        stray = self._classes_where(never_true)
+        if (
+            len(stray) > np.count_nonzero(true)
+            or len(stray) == np.count_nonzero(predicted)
+            or any(isinstance(label, float) and not label.is_integer() for label in stray)
+            or min(predicted[never_true].sum(), true[never_predicted].sum()) >= _MANY_ROWS
+        ):
+            advice = "" if any(isinstance(label, str) for label in stray) else f" {SCORE_ADVICE}"
+            raise InputError(
+                f"The predictions hold {listed(stray)}, but the true labels are "
+                f"{listed(self._classes_where(true > 0))}. Both must use the same names.{advice}"
+            )
+
+    def _classes_where(self, chosen: Any) -> list[Label]:
+        return [self.classes[position] for position in np.flatnonzero(chosen)]
+
+
+def refuse_oversize(n_classes: int, n_groups: int) -> None:
+    if n_classes > MAX_CLASSES or n_groups > MAX_GROUPS or n_groups * n_classes**2 > MAX_CELLS:
+        raise InputError(
+            f"There are {n_classes:,} classes and {n_groups:,} groups. The limits are "
+            f"{MAX_CLASSES} classes, {MAX_GROUPS} groups and {MAX_CELLS:,} for groups × classes². "
+            f"Merge rare ones, and check that no column is an id. {SCORE_ADVICE}"
+        )

@@ -1,0 +1,119 @@
+"""What a class or a group is: which values are one label, and how labels are ordered and shown."""
+
+from collections.abc import Iterable, Sequence
+from decimal import Decimal
+from enum import Enum
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from multifair.core.arrays import Codes
+from multifair.core.errors import InputError
+
+Label = str | int | float | bool | tuple["Label", ...]
+"""A tuple is an intersection: one value from each sensitive column."""
+
+MAX_CLASSES = 100
+MAX_GROUPS = 500
+
+
+def as_label(value: Any) -> Label:
+    """The plain Python value that stands for ``value``; intervals, dates and such become text."""
+    if type(value) in (str, int, float, bool):
+        return value
+    if isinstance(value, tuple | list):
+        return tuple(as_label(part) for part in value)
+    if value is None or value is pd.NA or value is pd.NaT:
+        return float("nan")
+    if isinstance(value, Enum):
+        return as_label(value.value)
+    if isinstance(value, np.datetime64):
+        return str(pd.Timestamp(value))
+    if isinstance(value, np.floating | Decimal):
+        return float(str(value))  # through text, so that float32 0.1 is the label 0.1
+    if isinstance(value, np.generic):
+        return as_label(value.item())
+    return value.decode() if isinstance(value, bytes) else str(value)
+
+
+def ordered(labels: Iterable[Label]) -> tuple[Label, ...]:
+    """The distinct labels, numbers before text. Of 1 and 1.0, the first one met is kept."""
+    return tuple(sorted(dict.fromkeys(labels), key=_rank))
+
+
+def _rank(label: Label) -> tuple[int, Any]:
+    if isinstance(label, tuple):
+        return 2, [_rank(part) for part in label]
+    return isinstance(label, str), label
+
+
+def spelling(label: Label) -> Any:
+    """What is left of a label without its type, case and padding."""
+    if isinstance(label, tuple):
+        return tuple(spelling(part) for part in label)
+    if isinstance(label, float) and label.is_integer():
+        return str(int(label))
+    return str(label).strip().casefold()
+
+
+def refuse_lookalikes(labels: Iterable[Label], kind: str) -> None:
+    """Two spellings of one label would split its rows, and every rate would be wrong."""
+    seen: dict[Any, Label] = {}
+    for label in labels:
+        twin = seen.setdefault(spelling(label), label)
+        if twin != label:
+            raise InputError(
+                f"The {kind} {twin!r} and {label!r} differ only in type, case or spaces. "
+                "Spell them alike if they are one, or rename one if they are two."
+            )
+
+
+def positions(labels: Sequence[Label], known: Sequence[Label], name: str, kind: str) -> Codes:
+    """Where each label stands in ``known``; an error for any that is not there."""
+    index = {label: position for position, label in enumerate(known)}
+    unknown = [label for label in labels if label not in index]
+    if unknown:
+        spelt = {spelling(label) for label in known}
+        hint = " Check the type, case and spaces." if spelling(unknown[0]) in spelt else ""
+        raise InputError(
+            f"{name} has {listed(unknown)}, not among the known {kind}: {listed(known, 30)}.{hint}"
+        )
+    return np.array([index[label] for label in labels], dtype=np.intp)
+
+
+def listed(labels: Iterable[Any], most: int = 6) -> str:
+    """Labels for a message, with their types visible."""
+    return joined([repr(label) for label in labels], most)
+
+
+def joined(phrases: Sequence[str], most: int = 6) -> str:
+    rest = f" and {len(phrases) - most:,} more" if len(phrases) > most else ""
+    return ", ".join(phrases[:most]) + rest
+
+
+def label_array(labels: Sequence[Label]) -> NDArray[Any]:
+    """Labels as a flat array that hands back the same values."""
+    if {type(label) for label in labels} in ({bool}, {int}, {float}):
+        return np.array(labels)
+    return np.fromiter(labels, dtype=object, count=len(labels))
+
+
+def label_index(labels: Sequence[Label], name: str) -> pd.Index:
+    return pd.Index(label_array(labels).tolist(), name=name, tupleize_cols=False)
+
+
+def group_index(
+    groups: Sequence[Label], inner: Sequence[Label] | None = None, name: str = "class"
+) -> pd.Index:
+    """Row labels: one level for each sensitive column, then one for ``inner`` if it is given."""
+    keys = [group if isinstance(group, tuple) else (group,) for group in groups]
+    width = len(keys[0])
+    names = ["group"] if width == 1 else [f"group {level + 1}" for level in range(width)]
+    if inner is not None:
+        keys = [(*key, label) for key in keys for label in inner]
+        names.append(name)
+    if len(names) == 1:
+        return label_index(groups, "group")
+    return pd.MultiIndex.from_tuples(keys, names=names)

@@ -1,0 +1,192 @@
+"""Labelled rows, checked and encoded: the one way in for every fit, audit and validation."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from multifair.core.arrays import Codes, Floats
+from multifair.core.counts import ColumnNames, Counts, refuse_oversize
+from multifair.core.encoding import (
+    SCORE_ADVICE,
+    Coded,
+    encode_classes,
+    encode_groups,
+    encode_weights,
+    headings,
+    numbers,
+    require_same_index,
+    require_same_length,
+    split_columns,
+)
+from multifair.core.labels import Label, ordered
+from multifair.core.probabilities import encode_probabilities, named_classes
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """Rows as positions in ``classes`` and ``groups``.
+
+    Attributes
+    ----------
+    predicted : ndarray
+        The black box's own decision for each row.
+    scores : ndarray or None
+        ``[row, class]`` probabilities, or one real score for the second of two classes.
+    kept : ndarray or None
+        Each row's place in the user's input, if rows of weight 0 were left out.
+    """
+
+    classes: tuple[Label, ...]
+    groups: tuple[Label, ...]
+    group: Codes
+    true: Codes
+    predicted: Codes
+    weight: Floats | None = None
+    scores: Floats | None = None
+    names: ColumnNames = ColumnNames()  # noqa: RUF009 (frozen, so safe to share)
+    kept: Codes | None = None
+
+    def __len__(self) -> int:
+        return len(self.true)
+
+    def take(self, rows: Any) -> "Rows":
+        """Some of the rows, on the same classes and groups."""
+        columns = {name: getattr(self, name) for name in _ROW_FIELDS}
+        return replace(self, **{k: v[rows] for k, v in columns.items() if v is not None})
+
+    @property
+    def cell(self) -> Codes:
+        """Each row's flat position in ``[group, true]``."""
+        cell = self.group * len(self.classes)
+        cell += self.true
+        return cell
+
+    @cached_property
+    def counts(self) -> Counts:
+        """The black box's decisions, counted."""
+        return self.count(self.predicted)
+
+    def count(self, decisions: NDArray[Any]) -> Counts:
+        """Count one decision for each row, or the expectation of ``[row, class]`` probabilities."""
+        n_classes = len(self.classes)
+        shape = (len(self.groups), n_classes, n_classes)
+        cell = self.cell
+        if decisions.ndim == 1:
+            cell *= n_classes
+            cell += decisions
+
+        def total(weight: Floats | None) -> Floats:
+            if decisions.ndim == 1:
+                return np.bincount(cell, weight, math.prod(shape)).astype(float).reshape(shape)
+            shares = decisions.T if weight is None else decisions.T * weight
+            sums = [np.bincount(cell, share, shape[0] * n_classes) for share in shares]
+            return np.stack(sums, axis=-1, dtype=float).reshape(shape)
+
+        rows = total(None)
+        if self.weight is None:
+            return Counts(self.classes, self.groups, rows, rows, rows, self.names)
+        weight, squares = total(self.weight), total(self.weight**2)
+        return Counts(self.classes, self.groups, weight, squares, rows, self.names)
+
+
+_ROW_FIELDS = ("group", "true", "predicted", "weight", "scores", "kept")
+
+
+def encode_rows(
+    predictions: Any,
+    y: Any,
+    sensitive_features: Any,
+    sample_weight: Any = None,
+    *,
+    scores: bool = False,
+    called: tuple[str, str] = ("predictions", "y"),
+    like: Counts | None = None,
+    group_order: tuple[str, ...] | None = None,
+) -> Rows:
+    """Check and encode one batch. `Counts.checked` then judges the data set as a whole.
+
+    With ``scores``, ``predictions`` are class probabilities, whose largest is the black box's
+    decision, or one real score, which the black box is taken to cut at one half.
+    With ``like``, the rows take its classes and groups, and may hold no others.
+    """
+    prediction_name, true_name = called
+    require_same_index(
+        {
+            prediction_name: predictions,
+            true_name: y,
+            "sensitive_features": sensitive_features,
+            "sample_weight": sample_weight,
+        }
+    )
+    true = encode_classes(y, true_name)
+    group = encode_groups(sensitive_features, order=like.names.groups if like else group_order)
+    weight = encode_weights(sample_weight)
+    if scores:
+        named = named_classes(predictions, true.labels, prediction_name)
+        classes = like.classes if like else ordered([*true.labels, *named])
+        values = encode_scores(predictions, classes, prediction_name)
+        codes = (values > 0.5).astype(np.intp) if values.ndim == 1 else values.argmax(axis=1)
+        predicted = Coded(codes, classes)
+    else:
+        values, predicted = None, encode_classes(predictions, prediction_name, SCORE_ADVICE)
+    require_same_length(
+        {
+            prediction_name: predicted.codes,
+            true_name: true.codes,
+            "sensitive_features": group.codes,
+            "sample_weight": weight,
+        }
+    )
+    kept = None
+    if weight is not None and not weight.all():  # a row of weight 0 must leave no trace
+        kept = np.flatnonzero(weight)
+        true, group, weight = _subset(true, kept), _subset(group, kept), weight[kept]
+        if values is None:
+            predicted = _subset(predicted, kept)
+        else:
+            predicted, values = Coded(predicted.codes[kept], predicted.labels), values[kept]
+    classes, groups = ordered(true.labels + predicted.labels), ordered(group.labels)
+    if like:
+        classes, groups = like.classes, like.groups
+    refuse_oversize(len(classes), len(groups))
+    group_names = headings(sensitive_features, "sensitive_features")
+    return Rows(
+        classes,
+        groups,
+        group.recoded(groups, "sensitive_features", "groups"),
+        true.recoded(classes, true_name, "classes"),
+        predicted.recoded(classes, prediction_name, "classes"),
+        weight,
+        values,
+        ColumnNames(
+            _heading(y),
+            headings(predictions, prediction_name),
+            group_names,
+            _heading(sample_weight),
+        ),
+        kept,
+    )
+
+
+def encode_scores(values: Any, classes: tuple[Label, ...], name: str) -> Floats:
+    """``[row, class]`` probabilities, or one real score for each row if there is one column."""
+    columns = split_columns(values, name)
+    if len(columns) == 1 and len(classes) <= 2:
+        return numbers(columns[0][1], name)
+    return encode_probabilities(values, classes, name)
+
+
+def _heading(values: Any) -> str | None:
+    found = headings(values, "")
+    return found[0] if found else None
+
+
+def _subset(column: Coded, kept: Codes) -> Coded:
+    codes = column.codes[kept]
+    present = np.bincount(codes, minlength=len(column.labels)) > 0
+    labels = tuple(label for label, seen in zip(column.labels, present, strict=True) if seen)
+    return Coded((present.cumsum() - 1).take(codes), labels)
