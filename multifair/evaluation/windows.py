@@ -1,0 +1,89 @@
+"""Lay out the fit rows and a new batch alike: one window for all rows, then one for each period."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from multifair.core.arrays import Codes, Flags, Floats, divide
+from multifair.core.errors import InputError
+from multifair.core.policy import Policy
+from multifair.evaluation.batches import BatchCounts
+
+MAX_PERIODS = 4000
+MAX_PERIOD_CELLS = 2_000_000
+_LABELS_EXPECTED = 7  # having none by chance is then rarer than one in a thousand
+
+
+@dataclass(frozen=True, eq=False)
+class Windows:
+    """Tables whose first axis holds the weight, the squared weight and the number of rows.
+
+    Attributes
+    ----------
+    predicted, decided : ndarray
+        ``[3, window, group, class]``, over all rows.
+    model, adjusted : ndarray
+        ``[3, window, group, true, predicted or decided]``, from the labelled rows.
+    one_sided : ndarray
+        ``[window, group]``: labels are lacking for the whole of some prediction, so the others
+        cannot stand for the group, and are left out.
+    """
+
+    predicted: Floats
+    decided: Floats
+    model: Floats
+    adjusted: Floats
+    one_sided: Flags
+
+    @classmethod
+    def at_fit(cls, policy: Policy) -> Self:
+        counts = policy.counts
+        model = np.stack([counts.weight, counts.squares, counts.rows])[:, None]
+        # A policy keeps only the weight of its decisions; the rest is shared out in proportion.
+        shares = divide(policy.outcome.adjusted, counts.sizes[..., None], 0)
+        adjusted = model.sum(axis=-1, keepdims=True) * shares
+        nowhere = np.zeros((1, len(counts.groups)), dtype=bool)
+        return cls(model.sum(axis=-2), adjusted.sum(axis=-2), model, adjusted, nowhere)
+
+    @classmethod
+    def of(cls, batch: BatchCounts, periods: Codes) -> Self:
+        """``periods`` are the batch's, in order, or empty if it has no dates."""
+        n_groups, n_classes = len(batch.policy.groups), len(batch.policy.classes)
+        _refuse_too_many(len(periods), n_groups * n_classes**2)
+        when, group, true, predicted = batch.places()
+        totals, window = batch.totals, np.zeros_like(when)
+        if len(periods):
+            window = np.concatenate([window, np.searchsorted(periods, when) + 1])
+            group, true, predicted = (np.tile(codes, 2) for codes in (group, true, predicted))
+            totals = np.tile(totals, (2, 1))
+        sums = totals[:, [1, 2, 0]].T
+        sent, sent_squares = np.split(totals[:, 3:], 2, axis=1)
+        sent_sums = np.stack([sent, sent_squares, sent * (sums[2] / sums[0])[:, None]])
+
+        shape = (3, len(periods) + 1, n_groups, n_classes + 2, n_classes)
+        model, adjusted = np.zeros(shape), np.zeros(shape)
+        np.add.at(model, (slice(None), window, group, true, predicted), sums)
+        every, labelled = model.sum(axis=-2), model[..., :-1, :].sum(axis=-2)
+        decided = np.zeros_like(every)
+        np.add.at(decided, (slice(None), window, group), sent_sums)
+
+        # Who gets a label often depends on the prediction, so labelled rows are weighted to
+        # stand for all the rows with their group and prediction.
+        coverage = divide(labelled[2].sum(axis=-1), every[2].sum(axis=-1), 0)[..., None]
+        one_sided = ((labelled[2] == 0) & (every[2] * coverage >= _LABELS_EXPECTED)).any(axis=-1)
+        stands_for = divide(every[0], labelled[0], 0) * ~one_sided[..., None]
+        factor = np.stack([stands_for, stands_for**2, stands_for > 0])
+        model *= factor[..., None, :]
+        sent_sums *= factor[:, window, group, predicted, None]
+        np.add.at(adjusted, (slice(None), window, group, true), sent_sums)
+        return cls(every, decided, model[..., :-2, :], adjusted[..., :-2, :], one_sided)
+
+
+def _refuse_too_many(n_periods: int, cells: int) -> None:
+    limit = min(MAX_PERIODS, MAX_PERIOD_CELLS // cells)
+    if n_periods > limit:
+        raise InputError(
+            f"The dates fall in {n_periods:,} periods; the limit for this policy is {limit:,}. "
+            "Choose a longer period, such as 'month' or 'year'."
+        )
