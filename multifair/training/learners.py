@@ -1,0 +1,54 @@
+"""Handle a user's estimator, and features of whatever kind, without looking inside either."""
+
+from inspect import signature
+from typing import Any
+
+import numpy as np
+from sklearn import get_config
+from sklearn.base import clone
+from sklearn.pipeline import Pipeline
+from sklearn.utils import _safe_indexing, indexable
+
+from multifair.core.arrays import Codes
+from multifair.core.errors import InputError
+
+
+def row_numbers(X: Any) -> range:
+    """Stands in for ``X`` where a length is needed: sparse matrices have none."""
+    shape = getattr(X, "shape", None)
+    if not shape and (shape == () or not hasattr(X, "__len__")):
+        raise InputError(f"X must have one row of features for each person, not {X!r:.40}.")
+    return range(shape[0] if shape else len(X))
+
+
+def take(X: Any, rows: Codes) -> Any:
+    """These rows of ``X``, in a container of the same kind; ``X`` itself if they are all of it."""
+    if len(rows) == len(row_numbers(X)) and (rows == np.arange(len(rows))).all():
+        return X
+    return _safe_indexing(indexable(X)[0], rows)
+
+
+def seeded(estimator: Any, rng: np.random.Generator) -> Any:
+    """A clone with every unset ``random_state`` set, lest it draw on NumPy's global generator."""
+    copy = clone(estimator)
+    unset = [
+        name
+        for name, value in copy.get_params().items()
+        if name.rpartition("__")[2] == "random_state" and value is None
+    ]
+    return copy.set_params(**{name: int(rng.integers(2**31)) for name in unset}) if unset else copy
+
+
+def weight_keyword(estimator: Any, advice: str = "") -> str:
+    """The argument of ``fit`` that carries weights to the estimator, or a pipeline's last step."""
+    if isinstance(estimator, Pipeline):
+        name, last = estimator.steps[-1]
+        keyword = weight_keyword(last, advice)
+        return keyword if get_config()["enable_metadata_routing"] else f"{name}__{keyword}"
+    parameters = signature(estimator.fit).parameters.values()
+    if not any(p.name == "sample_weight" or p.kind is p.VAR_KEYWORD for p in parameters):
+        raise InputError(
+            f"estimator must take sample_weight in fit, and {type(estimator).__name__} does not. "
+            f"Choose another. {advice}".strip()
+        )
+    return "sample_weight"
