@@ -1,0 +1,84 @@
+"""A group's rows in one standard form, so that order, copies and weights' scale leave no trace."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from multifair.core.arrays import Codes, Floats, divide
+from multifair.core.rows import Rows
+
+_ODD = np.uint64(0x9E3779B97F4A7C15)
+_WEIGHT_BITS = 32
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """Distinct rows, by true class and then in a scrambled order.
+
+    Attributes
+    ----------
+    weight, squares : ndarray
+        Over each row's copies, the sum of the weights and of their squares.
+    """
+
+    scores: Floats
+    true: Codes
+    weight: Floats
+    squares: Floats
+
+    def __len__(self) -> int:
+        return len(self.true)
+
+    @property
+    def sizes(self) -> Floats:
+        return np.bincount(self.true, self.weight, self.scores.shape[1]).astype(float)
+
+    def scaled(self, by_class: Floats) -> Self:
+        factor = by_class[self.true]
+        return replace(self, weight=self.weight * factor, squares=self.squares * factor**2)
+
+    def standardised(self, total: float) -> Self:
+        """With weights as shares of ``total``, rounded past the noise that rescaling leaves."""
+        fraction, power = np.frexp(self.weight / total)
+        weight = np.ldexp(np.round(fraction * 2.0**_WEIGHT_BITS), power - _WEIGHT_BITS)
+        return replace(self, weight=weight, squares=self.squares / total**2)
+
+    def thinned(self, most: int) -> "Sample":
+        """About ``most`` rows, spaced evenly by weight. Each true class keeps its total."""
+        if len(self) <= most:
+            return self
+        sizes = self.sizes
+        quota = np.ceil(most * np.sqrt(sizes) / np.sqrt(sizes).sum())  # rare classes keep more
+        step = divide(sizes, quota, 0)[self.true]
+        picks = np.diff(np.floor((self.weight / step).cumsum() + 0.4321), prepend=0)
+        light = self.weight < step
+        weight = np.where(light, picks * step, self.weight)
+        kept = np.flatnonzero(weight)
+        some = Sample(self.scores[kept], self.true[kept], weight[kept], self.squares[kept])
+        return some.scaled(divide(sizes, some.sizes, 0))
+
+
+def joined_samples(samples: list[Sample]) -> Sample:
+    parts = zip(*(vars(sample).values() for sample in samples), strict=True)
+    return Sample(*(np.concatenate(part) for part in parts))
+
+
+def group_samples(rows: Rows) -> list[Sample]:
+    """One sample for each group; it is empty if the group has no rows."""
+    assert rows.scores is not None
+    key = np.zeros(len(rows), dtype=np.uint64)
+    for column in rows.scores.T:
+        key = (key ^ (column + 0.0).view(np.uint64)) * _ODD
+        key ^= key >> np.uint64(29)
+    order = np.argsort(key * _ODD)
+    cell = rows.cell.astype(np.min_scalar_type(rows.counts.sizes.size))
+    order = order[np.argsort(cell[order], kind="stable")]
+    key, cell = key[order], cell[order]
+    starts = np.flatnonzero(np.append(True, (key[1:] != key[:-1]) | (cell[1:] != cell[:-1])))
+    weight = np.ones(len(rows)) if rows.weight is None else rows.weight[order]
+    first = order[starts]
+    columns = [rows.scores[first], rows.true[first].astype(np.intp)]
+    columns += [np.add.reduceat(weight, starts), np.add.reduceat(weight**2, starts)]
+    edges = np.searchsorted(rows.group[first], np.arange(1, len(rows.groups)))
+    return [Sample(*parts) for parts in zip(*(np.split(c, edges) for c in columns), strict=True)]
