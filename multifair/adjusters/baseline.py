@@ -1,0 +1,55 @@
+"""One threshold for all groups: the baseline, and the black box of a score with no cut of its own."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from multifair.adjusters.roc import between, one_score
+from multifair.core.arrays import Floats
+from multifair.core.losses import Loss, cost_table
+from multifair.core.rows import Rows
+
+_EVEN_ODDS = 0.5
+_ROUNDING = 1e-6
+
+
+def is_probability(score: Floats) -> bool:
+    return bool(score.min() >= -_ROUNDING and score.max() <= 1 + _ROUNDING)
+
+
+def best_single_cut(rows: Rows, loss: Loss, *, constant: bool) -> float:
+    """The cut with the least loss. With ``constant`` it may be infinite, and decide all alike."""
+    score, costs = one_score(rows), cost_table(loss, rows.counts.sizes)
+    regret = (costs[..., 0] - costs[..., 1]).ravel().take(rows.cell)
+    if rows.weight is not None:
+        regret *= rows.weight
+    order = score.argsort()
+    edges = np.concatenate([[-np.inf], score.take(order), [np.inf]])
+    total = np.append(0, regret.take(order).cumsum())
+    rounding = 1e-12 * np.ptp(total)
+    total[edges[1:] == edges[:-1]] = np.inf  # tied scores stay together
+    if not constant and edges[1] < edges[-2]:
+        total[[0, -1]] = np.inf
+    best = np.flatnonzero(total <= total.min() + rounding)
+    position = best[abs(best - np.searchsorted(edges[1:], _EVEN_ODDS, side="right")).argmin()]
+    if position in (0, len(score)):
+        return (np.inf if position else -np.inf) if constant else float(edges[1])
+    return float(between(edges[position], edges[position + 1], _EVEN_ODDS))
+
+
+def with_black_box(rows: Rows, loss: Loss) -> Rows:
+    """The rows, as decided by the best single threshold: one half means nothing on their scale."""
+    cut = best_single_cut(rows, loss, constant=False)
+    return replace(rows, predicted=(one_score(rows) > cut).astype(np.intp))
+
+
+def black_box_cut(rows: Rows) -> float:
+    """The cut that gave the rows' own decisions."""
+    score = one_score(rows)
+    if is_probability(score):
+        return _EVEN_ODDS
+    low = np.where(rows.predicted, -np.inf, score).max()
+    high = np.where(rows.predicted, score, np.inf).min()
+    if np.isinf(low) or np.isinf(high):
+        return float(low if np.isinf(high) else np.nextafter(high, low))
+    return float(between(low, high, _EVEN_ODDS))

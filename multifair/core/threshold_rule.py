@@ -1,0 +1,252 @@
+"""The rule for a binary score: in each group, cuts, and a chance for each band between them."""
+
+from bisect import bisect_left
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from multifair.core.arrays import Codes, Floats, divide
+from multifair.core.counts import Counts
+from multifair.core.display import Section
+from multifair.core.errors import InputError
+from multifair.core.labels import Label, group_index
+from multifair.core.posterior import Bins
+from multifair.core.rows import encode_scores
+from multifair.core.rules import Outcome, Rule
+from multifair.core.stored import stored_array
+
+# A rescaled score may stray a little past 0 or 1 on new people. Logits and percentages go further.
+_LOWEST, _HIGHEST = -1.0, 2.0
+_CHUNK = 32_768
+
+
+@dataclass(frozen=True, eq=False)
+class Bands:
+    """One group's rule. A score is in band ``b`` if it is above exactly ``b`` of the cuts.
+
+    Attributes
+    ----------
+    cuts : ndarray
+        In rising order.
+    chances : ndarray
+        By band: the chance of deciding the second class.
+    weight, squares : ndarray
+        ``[true, band]``: the sum of the fit rows' weights, and of their squares.
+    expected : ndarray
+        ``weight`` without the luck that the cuts were chosen for: what new rows should give.
+    changed : float
+        The weight of the fit rows' decisions that overrule the black box.
+    """
+
+    cuts: Floats
+    chances: Floats
+    weight: Floats
+    squares: Floats
+    expected: Floats
+    changed: float
+
+    @property
+    def decides(self) -> Floats:
+        """``[band, decided]``."""
+        return np.stack([1 - self.chances, self.chances], axis=-1)
+
+
+@dataclass(frozen=True, eq=False)
+class ThresholdRule(Rule):
+    """Thresholds on one score, which rises with the second of two classes.
+
+    Attributes
+    ----------
+    bands : tuple of Bands
+        In the order of the groups.
+    is_probability : bool
+        Whether every fit score was from 0 to 1.
+    black_box_cut : float
+        The black box is taken to decide the second class above this score.
+    """
+
+    kind = "thresholds"
+    uses_scores = True
+    classes: tuple[Label, ...]
+    bands: tuple[Bands, ...]
+    is_probability: bool
+    black_box_cut: float
+
+    def score(self, inputs: Floats) -> Floats:
+        """The one score of each row, unless it is plainly on another scale than the fit scores."""
+        if inputs.ndim == 2:
+            if not self.is_probability:
+                raise InputError(
+                    "predictions has two columns of probabilities, but the policy was fitted on "
+                    "one score that is not a probability. Pass that score."
+                )
+            return inputs[:, 1]
+        if self.is_probability and (inputs.min() < _LOWEST or inputs.max() > _HIGHEST):
+            raise InputError(
+                f"predictions has a score of {inputs[abs(inputs - 0.5).argmax()]:g}, but the "
+                "policy was fitted on scores from 0 to 1. Convert logits or percentages to that "
+                "scale; if these are on it, clip them to it."
+            )
+        return inputs
+
+    def black_box(self, inputs: Floats) -> Codes:
+        """The decisions that the policy is compared with."""
+        return (self.score(inputs) > self.black_box_cut).astype(np.intp)
+
+    def probabilities(self, inputs: Floats, group: Codes) -> Floats:
+        return self._decides.take(self._case(self.score(inputs), group), axis=0)
+
+    def choose(self, inputs: Floats, group: Codes, draws: Floats) -> Codes:
+        score, first = self.score(inputs), self._decides[:, 0].copy()
+        decisions = np.empty(len(group), dtype=np.intp)
+        for start in range(0, len(group), _CHUNK):
+            rows = slice(start, start + _CHUNK)
+            decisions[rows] = draws[rows] >= first.take(self._case(score[rows], group[rows]))
+        return decisions
+
+    def choose_one(self, value: Any, group: int, draw: float) -> int:
+        cuts, chances = self._lists[group]
+        return int(draw >= 1 - chances[bisect_left(cuts, self._one_score(value))])
+
+    def _one_score(self, value: Any) -> float:
+        """Plainly valid values take a short cut; the rest go through the checks for a batch."""
+        if isinstance(value, float | int | np.floating | np.integer):
+            low, high = (_LOWEST, _HIGHEST) if self.is_probability else (-1e308, 1e308)
+            if low <= float(value) <= high:
+                return float(value)
+        elif isinstance(value, Mapping | pd.Series):
+            return self._checked_score({name: [part] for name, part in value.items()})
+        elif self.is_probability and _is_pair(value):
+            first, second = float(value[0]), float(value[1])
+            if first >= 0 and second >= 0 and abs(first + second - 1) < 0.01:
+                return second / (first + second)
+        return self._checked_score(np.array(value, dtype=object).reshape(1, -1))
+
+    def _checked_score(self, row: Any) -> float:
+        return float(self.score(encode_scores(row, self.classes, "prediction"))[0])
+
+    def _case(self, score: Floats, group: Codes) -> Codes:
+        """Each row's flat position in ``[group, band]``."""
+        case = np.multiply(group, len(self._cuts) + 1, dtype=np.intp)
+        for cut in self._cuts:
+            case += score > cut.take(group)
+        return case
+
+    @cached_property
+    def _cuts(self) -> Floats:
+        """``[cut, group]``, infinite where a group has fewer."""
+        cuts = np.full((max(len(each.cuts) for each in self.bands), len(self.bands)), np.inf)
+        for group, each in enumerate(self.bands):
+            cuts[: len(each.cuts), group] = each.cuts
+        return cuts
+
+    @cached_property
+    def _decides(self) -> Floats:
+        """``[(group, band), decided]``."""
+        decides = np.zeros((len(self.bands), len(self._cuts) + 1, 2))
+        for group, each in enumerate(self.bands):
+            decides[group, : len(each.chances)] = each.decides
+        return decides.reshape(-1, 2)
+
+    @cached_property
+    def _lists(self) -> list[tuple[list[float], list[float]]]:
+        return [(each.cuts.tolist(), each.chances.tolist()) for each in self.bands]
+
+    def outcome(self, counts: Counts) -> Outcome:
+        return Outcome(
+            np.array([each.weight @ each.decides for each in self.bands]),
+            np.array([each.changed for each in self.bands]),
+            np.array([each.weight[:, each.chances % 1 > 0].sum() for each in self.bands]),
+        )
+
+    def evidence(self, counts: Counts) -> tuple[Bins, Floats]:
+        width = len(self._cuts) + 1
+        parts = [_spread(each, width) for each in self.bands]
+        weight, squares, decides = (np.array(part) for part in zip(*parts, strict=True))
+        return Bins(weight, squares, shared=False), decides
+
+    def table(self, counts: Counts) -> pd.DataFrame:
+        """Each group's bands: their scores, their chance, and their share of its fit rows."""
+        frames = [
+            pd.DataFrame(
+                {
+                    "above": np.append(-np.inf, each.cuts),
+                    "up_to": np.append(each.cuts, np.inf),
+                    "chance": each.chances,
+                    "share": divide(each.weight.sum(axis=0), each.weight.sum()),
+                }
+            )
+            for each in self.bands
+        ]
+        index = group_index(counts.groups).repeat([len(frame) for frame in frames])
+        return pd.concat(frames).set_axis(index)
+
+    def sections(self, counts: Counts) -> list[Section]:
+        table = self.table(counts)
+        for name in "above", "up_to":  # scores may be too small for three decimals
+            table[name] = [f"{cut:.6g}" for cut in table[name]]
+        heading = f"The chance of deciding {self.classes[1]!r}, given the group and the score:"
+        sections: list[Section] = [heading, table]
+        if not self.is_probability:
+            sections.append(
+                "The score is not a probability, so the black box is taken to be the best single "
+                f"threshold for all groups, {self.black_box_cut:.6g}."
+            )
+        return sections
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "is_probability": self.is_probability,
+            "black_box_cut": self.black_box_cut,
+            "bands": [
+                {f.name: np.asarray(getattr(each, f.name)).tolist() for f in fields(Bands)}
+                for each in self.bands
+            ],
+        }
+
+    @classmethod
+    def from_json(cls, data: dict[str, Any], counts: Counts) -> Self:
+        if len(counts.classes) != 2:
+            raise ValueError("a rule of thresholds needs exactly two classes")
+        if not isinstance(data["bands"], list) or len(data["bands"]) != len(counts.groups):
+            raise ValueError("'bands' must have one entry for each group")
+        if not isinstance(data["is_probability"], bool):
+            raise ValueError("'is_probability' must be true or false")
+        bands = tuple(map(_stored_bands, data["bands"], counts.sizes))
+        cut = float(stored_array(data, "black_box_cut", ()))
+        return cls(counts.classes, bands, data["is_probability"], cut)
+
+
+def _is_pair(value: Any) -> bool:
+    if isinstance(value, np.ndarray):
+        return value.shape == (2,) and value.dtype.kind == "f"
+    sequence = isinstance(value, list | tuple) and len(value) == 2
+    return sequence and all(isinstance(part, float | int | np.floating) for part in value)
+
+
+def _spread(bands: Bands, width: int) -> tuple[Floats, Floats, Floats]:
+    """A group's expected weight, squares and decisions in ``width`` bins, by dividing bands."""
+    band = np.linspace(0, len(bands.chances) - 1, width).round().astype(int)
+    weight = (bands.expected / np.bincount(band))[:, band]
+    typical = divide(bands.squares.sum(axis=1), bands.weight.sum(axis=1), 0)[:, None]
+    row = np.where(bands.weight > 0, divide(bands.squares, bands.weight), typical)
+    return weight, weight * row[:, band], bands.decides[band]
+
+
+def _stored_bands(data: dict[str, Any], sizes: Floats) -> Bands:
+    cuts = stored_array(data, "cuts", (None,))
+    chances = stored_array(data, "chances", (len(cuts) + 1,), lowest=0)
+    if (cuts[1:] <= cuts[:-1]).any() or chances.max() > 1:
+        raise ValueError("'cuts' must rise, and 'chances' must be from 0 to 1")
+    weight, squares, expected = (
+        stored_array(data, key, (2, len(chances)), lowest=0)
+        for key in ("weight", "squares", "expected")
+    )
+    if not np.allclose([weight.sum(axis=1), expected.sum(axis=1)], sizes, rtol=1e-6, atol=0):
+        raise ValueError("the weights in 'bands' do not add up to the 'counts'")
+    changed = float(stored_array(data, "changed", (), lowest=0))
+    return Bands(cuts, chances, weight, squares, expected, changed)
