@@ -1,0 +1,1 @@
+"""Plots, and the report for the person who signs off."""

@@ -1,0 +1,100 @@
+"""Each group's rates with their intervals, before and after."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from multifair.core.counts import Counts
+from multifair.core.errors import InputError
+from multifair.core.labels import listed
+from multifair.evaluation.audit import Audit
+from multifair.reporting.plots import style
+from multifair.reporting.plots.stages import stages
+
+_RATES = {
+    "detection_rate": "People of each true class who get the right decision",
+    "false_detection_rate": "People of other classes who are wrongly given each class",
+    "selection_rate": "People who get each decision",
+}
+_STEP = 1.2  # from one panel's 0 to the next one's
+_MOST_MARKS, _MOST_GROUPS = 600, 56
+
+
+def plot_rates(
+    audit: Any,
+    after: Any = None,
+    *,
+    ax: Any = None,
+    rate: str = "detection_rate",
+    level: float = 0.95,
+) -> Axes:
+    """Draw one rate for each class and group, with intervals. Fair rates line up.
+
+    Parameters
+    ----------
+    audit : Audit, Policy or fitted adjuster
+        A policy is shown before and after, on the rows that it was fitted on.
+    after : Audit, optional
+        Drawn beside the first.
+    ax : Axes or Figure, optional
+    rate : {"detection_rate", "false_detection_rate", "selection_rate"}
+    level : float, default 0.95
+        Of the intervals.
+
+    Examples
+    --------
+    >>> import multifair as mf
+    >>> rows = mf.datasets.make_scenario(random_state=0).rows
+    >>> adjuster = mf.LabelAdjuster().fit(rows.y_pred, rows.y, sensitive_features=rows.group)
+    >>> ax = mf.plots.plot_rates(adjuster)
+    """
+    if rate not in _RATES:
+        raise InputError(f"rate must be one of {listed(_RATES)}, not {rate!r}.")
+    compared = stages(audit, after)
+    counts = next(iter(compared.values()))
+    n_groups, n_classes = counts.sizes.shape
+    style.refuse_crowding(n_groups, _MOST_GROUPS, "groups")
+    style.refuse_crowding(counts.sizes.size, _MOST_MARKS, "pairs of a group and a class")
+    panels = [_intervals(each, rate, level) for each in compared.values()]
+    band = (n_groups + 1) * (0.15 if counts.sizes.size <= 24 else 0.085)
+    with style.canvas(ax, style.WIDTH, max(band * n_classes, 1.6)) as ax:
+        width, height = style.inches(ax)
+        ax.set(xlim=(-0.04, _STEP * (len(panels) - 1) + 1.04), ylim=(n_classes - 0.5, -0.5))
+        for panel, title in enumerate(compared):
+            _backdrop(ax, panel * _STEP, n_classes)
+            _marks(ax, panel * _STEP, panels[panel], 72 * height / n_classes / (n_groups + 1))
+            style.heading(ax, panel * _STEP, -0.5, title, style.FONT + 1)
+        ticks = np.linspace(0, 1, 5 if width / len(panels) > 2.4 else 3)
+        at = [panel * _STEP + tick for panel in range(len(panels)) for tick in ticks]
+        ax.set_xticks(at, [f"{tick:.0%}" for tick in ticks] * len(panels), usetex=False)
+        style.label_rows(ax, range(n_classes), counts.classes, height / n_classes)
+        style.name_axes(ax, f"{_RATES[rate]}, with {100 * level:g}% intervals")
+        style.group_legend(ax, counts.groups, clear=0.28 * (len(panels) > 1))
+    return ax
+
+
+def _intervals(counts: Counts, rate: str, level: float) -> Any:
+    """``[value or low or high, group, class]``."""
+    table = Audit(counts).intervals(level)[[rate, f"{rate}_low", f"{rate}_high"]]
+    return table.to_numpy().T.reshape(3, *counts.sizes.shape)
+
+
+def _backdrop(ax: Axes, left: float, n_classes: int) -> None:
+    ax.barh(range(n_classes), 1, 0.92, left, color=style.BAND, linewidth=0, zorder=0)
+    grid = left + np.linspace(0, 1, 5)
+    ax.vlines(grid, -0.5, n_classes - 0.5, color=style.GRID, linewidth=0.6, zorder=1)
+
+
+def _marks(ax: Axes, left: float, intervals: Any, pitch: float) -> None:
+    """``pitch`` is the points from one group's line to the next."""
+    values, low, high = left + intervals
+    n_groups, n_classes = values.shape
+    for group in range(n_groups):
+        y = np.arange(n_classes) + (group + 1) / (n_groups + 1) - 0.5
+        mark = style.mark(group)
+        ax.hlines(y, low[group], high[group], color=mark["color"], linewidth=1.3, alpha=0.75)
+        ax.plot(values[group], y, linestyle="", markersize=min(5.5, 0.7 * pitch), **mark)
+        for missing in y[np.isnan(values[group])]:
+            look = style.TEXT | {"color": mark["color"], "fontsize": min(7, 0.95 * pitch)}
+            ax.text(left + 0.5, missing, "no rows", ha="center", va="center", **look)

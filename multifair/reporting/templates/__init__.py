@@ -1,0 +1,1 @@
+"""The report's page. A package, so that its files are installed."""
