@@ -150,6 +150,7 @@ def _count(
     _, group, _, predicted = _places(cells, policy)
     squares = weight**2
     totals = _sums(codes, len(cells), [None, weight, squares])
+    decided: list[Floats]
     if scores is None:
         chances = policy.rule.probabilities(predicted, group)
         decided = [chances * totals[:, [1]], chances * totals[:, [2]]]

@@ -86,7 +86,7 @@ class Drift(Readable):
         gaps = rates.gap(tables[0])
         intervals = np.full((len(gaps), 2), np.nan)
         for window in np.flatnonzero(~np.isnan(gaps)):
-            counts = Counts(policy.classes, policy.groups, *tables[:, window])  # type: ignore[call-arg]
+            counts = Counts(policy.classes, policy.groups, *tables[:, window])
             intervals[window] = gap_interval(counts, rates, 0.95)
         rows = [round(size[0]) for _, size in sorted(self._counts.sizes.items())]
         index = pd.Index(self._names, name="period")

@@ -63,10 +63,10 @@ class Windows:
 
         shape = (3, len(periods) + 1, n_groups, n_classes + 2, n_classes)
         model, adjusted = np.zeros(shape), np.zeros(shape)
-        np.add.at(model, (slice(None), window, group, true, predicted), sums)
+        _add(model, (window, group, true, predicted), sums)
         every, labelled = model.sum(axis=-2), model[..., :-1, :].sum(axis=-2)
         decided = np.zeros_like(every)
-        np.add.at(decided, (slice(None), window, group), sent_sums)
+        _add(decided, (window, group), sent_sums)
 
         # Who gets a label often depends on the prediction, so labelled rows are weighted to
         # stand for all the rows with their group and prediction.
@@ -76,8 +76,13 @@ class Windows:
         factor = np.stack([stands_for, stands_for**2, stands_for > 0])
         model *= factor[..., None, :]
         sent_sums *= factor[:, window, group, predicted, None]
-        np.add.at(adjusted, (slice(None), window, group, true), sent_sums)
+        _add(adjusted, (window, group, true), sent_sums)
         return cls(every, decided, model[..., :-2, :], adjusted[..., :-2, :], one_sided)
+
+
+def _add(tables: Floats, places: tuple[Codes, ...], sums: Floats) -> None:
+    for table, values in zip(tables, sums, strict=True):
+        np.add.at(table, places, values)
 
 
 def _refuse_too_many(n_periods: int, cells: int) -> None:

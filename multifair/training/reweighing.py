@@ -1,0 +1,128 @@
+"""Train on weights that make the class independent of the group (Kamiran & Calders 2012)."""
+
+import warnings
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+from sklearn import config_context
+from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin
+from sklearn.linear_model import LogisticRegression
+from sklearn.utils import get_tags
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted
+
+from multifair.core.arrays import Floats, divide
+from multifair.core.draws import generator
+from multifair.core.errors import ThinDataWarning
+from multifair.core.labels import group_index, joined, label_index
+from multifair.training.inputs import comparable, read_classes, read_groups, read_weights
+from multifair.training.learners import seeded, weight_keyword
+
+
+def _inner_has(method: str) -> Any:
+    return available_if(lambda self: hasattr(getattr(self, "estimator_", self._chosen()), method))
+
+
+class Reweighing(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
+    """Fit a classifier with each row weighted by Pr(group) Pr(class) / Pr(group, class).
+
+    The weighted rows have the same class shares in every group. The decisions usually come nearer
+    to parity, but nothing bounds their gap. Deciding takes no group.
+
+    Parameters
+    ----------
+    estimator : classifier, optional
+        Any that takes ``sample_weight``, or a Pipeline that ends in one; by default, logistic
+        regression.
+    random_state : int or Generator, optional
+        Seeds the estimator, if it has no seed of its own.
+
+    Attributes
+    ----------
+    estimator_ : classifier
+        The fitted clone.
+    weights_ : DataFrame
+        The weight of each group and class; NaN where there were no rows.
+    classes_ : ndarray
+
+    Examples
+    --------
+    >>> y, group = [1, 1, 1, 0, 1, 0, 0, 0], list("aaaabbbb")
+    >>> model = Reweighing().fit([[label] for label in y], y, sensitive_features=group)
+    >>> model.weights_.round(2).to_numpy().tolist()
+    [[2.0, 0.67], [0.67, 2.0]]
+    """
+
+    __metadata_request__fit: ClassVar = {"sensitive_features": True}
+
+    def __init__(self, estimator: Any = None, *, random_state: Any = None) -> None:
+        self.estimator = estimator
+        self.random_state = random_state
+
+    def fit(
+        self, X: Any, y: Any, *, sensitive_features: Any = None, sample_weight: Any = None
+    ) -> Self:
+        """Fit the estimator. ``sample_weight`` enters the shares, and multiplies the result."""
+        group = comparable(read_groups(X, sensitive_features, y=y, sample_weight=sample_weight))
+        true, weight = read_classes(X, y), read_weights(X, sample_weight)
+        shape = (len(group.labels), len(true.labels))
+        cell = np.ravel_multi_index((group.codes, true.codes), shape)
+        seen = np.bincount(cell, weight, shape[0] * shape[1]).reshape(shape)
+        independent = np.outer(seen.sum(axis=1), seen.sum(axis=0) / seen.sum())
+        factors = divide(independent, seen)
+        if empty := np.argwhere((seen == 0) & (independent > 0)).tolist():
+            cells = [f"group {group.labels[g]!r} with class {true.labels[j]!r}" for g, j in empty]
+            warnings.warn(
+                f"There are no rows of {joined(cells)}, so no weights can give every group the "
+                "same class shares. Merge rare groups or classes, or find more rows.",
+                ThinDataWarning,
+                stacklevel=2,
+            )
+        estimator = seeded(self._chosen(), generator(self.random_state))
+        # The weights are ours, so the estimator need not have asked for them.
+        with config_context(enable_metadata_routing=False):
+            weights = {weight_keyword(estimator): weight * np.nan_to_num(factors).take(cell)}
+            self.estimator_ = estimator.fit(X, y, **weights)
+        columns = label_index(true.labels, "class")
+        self.weights_ = pd.DataFrame(factors, group_index(group.labels), columns)
+        return self
+
+    def predict(self, X: Any) -> Any:
+        """The fitted estimator's decisions."""
+        return self._fitted.predict(X)
+
+    @_inner_has("predict_proba")
+    def predict_proba(self, X: Any) -> Floats:
+        """The fitted estimator's class probabilities."""
+        return self._fitted.predict_proba(X)
+
+    @_inner_has("decision_function")
+    def decision_function(self, X: Any) -> Floats:
+        """The fitted estimator's scores."""
+        return self._fitted.decision_function(X)
+
+    @property
+    def classes_(self) -> Any:
+        return self._fitted.classes_
+
+    @property
+    def n_features_in_(self) -> int:
+        return self._fitted.n_features_in_
+
+    @property
+    def feature_names_in_(self) -> Any:
+        return self._fitted.feature_names_in_
+
+    @property
+    def _fitted(self) -> Any:
+        check_is_fitted(self, "estimator_")
+        return self.estimator_
+
+    def _chosen(self) -> Any:
+        return LogisticRegression(max_iter=1000) if self.estimator is None else self.estimator
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags = get_tags(self._chosen()).input_tags
+        return tags
