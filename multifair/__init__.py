@@ -1,7 +1,34 @@
 """Make a deployed classifier fair without retraining it."""
 
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from multifair import datasets as datasets
+    from multifair import training as training
+    from multifair.adjusters.classifier import FairClassifier as FairClassifier
+    from multifair.adjusters.labels import LabelAdjuster as LabelAdjuster
+    from multifair.adjusters.scores import ScoreAdjuster as ScoreAdjuster
+    from multifair.adjusters.scores import unprocess as unprocess
+    from multifair.core.errors import CollapseWarning as CollapseWarning
+    from multifair.core.errors import FairnessWarning as FairnessWarning
+    from multifair.core.errors import InfeasibleError as InfeasibleError
+    from multifair.core.errors import InputError as InputError
+    from multifair.core.errors import PolicyFileError as PolicyFileError
+    from multifair.core.errors import SolverError as SolverError
+    from multifair.core.errors import ThinDataWarning as ThinDataWarning
+    from multifair.core.policy import Policy as Policy
+    from multifair.core.policy_file import load as load
+    from multifair.evaluation.audit import audit as audit
+    from multifair.evaluation.comparison import compare as compare
+    from multifair.evaluation.frontier import frontier as frontier
+    from multifair.evaluation.monitor import monitor as monitor
+    from multifair.evaluation.scorers import accuracy_scorer as accuracy_scorer
+    from multifair.evaluation.scorers import gap_scorer as gap_scorer
+    from multifair.evaluation.validation import validate as validate
+    from multifair.evaluation.verdict import verdict as verdict
+    from multifair.reporting import plots as plots
+    from multifair.reporting.report import report as report
 
 __version__ = "0.1.0"
 

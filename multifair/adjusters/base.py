@@ -11,14 +11,15 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.metadata_routing import UNUSED
 from sklearn.utils.validation import check_is_fitted
 
-from multifair.core.arrays import Floats
 from multifair.core.atomic import write_text
+from multifair.core.columns import is_lazy
 from multifair.core.counts import Counts
 from multifair.core.draws import generator, new_salt
 from multifair.core.errors import InputError
 from multifair.core.guarantee import guarantee
 from multifair.core.menu import Menu
 from multifair.core.outlook import Outlook
+from multifair.core.partitions import count_partitions, sample_partitions
 from multifair.core.policy import Policy
 from multifair.core.program import Program
 from multifair.core.rows import Rows, encode_rows
@@ -78,8 +79,23 @@ class Adjuster(BaseEstimator, ABC):
             One column, or several whose combinations are the groups.
         sample_weight : array-like, optional
             Weights of 0 or more.
+
+        Notes
+        -----
+        A fit that fails changes nothing: an earlier policy stays in place.
         """
-        return self.fit_encoded(self.encode(predictions, y, sensitive_features, sample_weight))
+        return self.fit_encoded(self.gather(predictions, y, sensitive_features, sample_weight))
+
+    def gather(
+        self, predictions: Any, y: Any, sensitive_features: Any, sample_weight: Any = None
+    ) -> Encoded:
+        """`encode`, which also takes Dask columns: their counts, or for scores a sample."""
+        arguments = predictions, y, sensitive_features, sample_weight
+        if not is_lazy(*arguments):
+            return self.encode(*arguments)
+        if self.uses_scores:
+            return sample_partitions(*arguments, random_state=self.random_state)
+        return count_partitions(*arguments)
 
     def encode(
         self, predictions: Any, y: Any, sensitive_features: Any, sample_weight: Any = None
@@ -126,7 +142,7 @@ class Adjuster(BaseEstimator, ABC):
         sensitive_features: Any,
         ids: Any = None,
         random_state: Any = None,
-    ) -> NDArray[Any]:
+    ) -> Any:
         """Decide for each row. With ``ids``, a person always gets the same decision.
 
         See `Policy.predict`.
@@ -135,7 +151,7 @@ class Adjuster(BaseEstimator, ABC):
             predictions, sensitive_features=sensitive_features, ids=ids, random_state=random_state
         )
 
-    def predict_proba(self, predictions: Any, *, sensitive_features: Any) -> Floats:
+    def predict_proba(self, predictions: Any, *, sensitive_features: Any) -> Any:
         """The chance of each decision, ``[row, class]``, in the order of `classes_`."""
         return self._fitted.predict_proba(predictions, sensitive_features=sensitive_features)
 

@@ -1,5 +1,6 @@
 """The table that everything is computed from: counts[group, true, predicted]."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -16,6 +17,7 @@ from multifair.core.labels import (
     group_index,
     joined,
     label_index,
+    label_parts,
     listed,
     ordered,
     positions,
@@ -23,7 +25,8 @@ from multifair.core.labels import (
 )
 
 MAX_CELLS = 1_000_000
-_MANY_ROWS = 20
+_MANY_GROUPS = 20
+_ENOUGH_ROWS = 10  # to tell a misnamed class from a rare one
 
 
 @dataclass(frozen=True)
@@ -85,11 +88,13 @@ class Counts:
         return np.fmin(kish, direct)
 
     def __add__(self, other: "Counts") -> "Counts":
-        if len({len(g) if isinstance(g, tuple) else 1 for g in self.groups + other.groups}) > 1:
+        if len({len(label_parts(group)) for group in self.groups + other.groups}) > 1:
             raise InputError("The chunks differ in their number of sensitive columns.")
         classes = ordered(self.classes + other.classes)
         groups = ordered(self.groups + other.groups)
         refuse_oversize(len(classes), len(groups))
+        refuse_lookalikes(classes, "classes")
+        refuse_lookalikes(groups, "groups")
         left, right = self.on(classes, groups), other.on(classes, groups)
         return replace(
             left,
@@ -133,7 +138,7 @@ class Counts:
             raise InputError(
                 f"There is only one group, {self.groups[0]!r}. Fairness compares two or more."
             )
-        if len(self.groups) > _MANY_ROWS and len(self.groups) > self.n_rows / 2:
+        if len(self.groups) > _MANY_GROUPS and len(self.groups) > self.n_rows / 2:
             raise InputError(
                 f"There are {len(self.groups)} groups in {self.n_rows} rows. "
                 "The group column looks like an id: choose another, or band its values."
@@ -148,22 +153,43 @@ class Counts:
                 f"The true labels have only one class, {self.classes[true.argmax()]!r}. "
                 "At least two are needed."
             )
-        never_true, never_predicted = (true == 0) & (predicted > 0), (predicted == 0) & (true > 0)
-        stray = self._classes_where(never_true)
-        if (
-            len(stray) > np.count_nonzero(true)
-            or len(stray) == np.count_nonzero(predicted)
-            or any(isinstance(label, float) and not label.is_integer() for label in stray)
-            or min(predicted[never_true].sum(), true[never_predicted].sum()) >= _MANY_ROWS
+        never_true = (true == 0) & (predicted > 0)
+        stray, known = self._classes_where(never_true), self._classes_where(true > 0)
+        if stray and (
+            (_has_fractions(stray) and not _has_fractions(known))
+            or not _share_names(self.rows.sum(axis=0))
         ):
             advice = "" if any(isinstance(label, str) for label in stray) else f" {SCORE_ADVICE}"
             raise InputError(
                 f"The predictions hold {listed(stray)}, but the true labels are "
-                f"{listed(self._classes_where(true > 0))}. Both must use the same names.{advice}"
+                f"{listed(known)}. Both must use the same names.{advice}"
             )
 
     def _classes_where(self, chosen: Any) -> list[Label]:
         return [self.classes[position] for position in np.flatnonzero(chosen)]
+
+
+def _has_fractions(labels: Sequence[Label]) -> bool:
+    return any(isinstance(label, float) and not label.is_integer() for label in labels)
+
+
+def _share_names(table: Floats) -> bool:
+    """Whether predictions that are never true are a model's extra classes, such as "unsure".
+
+    If not, ``table[true, predicted]`` shows other names for the true classes, or a score.
+    """
+    true, predicted = table.sum(axis=1), table.sum(axis=0)
+    stray, unused = (true == 0) & (predicted > 0), (true > 0) & (predicted == 0)
+    shared = (true > 0) & (predicted > 0)
+    if not shared.any():
+        return False
+    stands_for = table.argmax(axis=0)
+    mostly_right = (stands_for == np.arange(len(table)))[shared]
+    if stray.sum() > np.count_nonzero(true):
+        return bool(mostly_right.all() and predicted[stray].sum() < predicted.sum() / 4)
+    if min(predicted[stray].sum(), true[unused].sum()) < _ENOUGH_ROWS:
+        return True
+    return bool(mostly_right.mean() > 0.5 and not unused[stands_for[stray]].any())
 
 
 def refuse_oversize(n_classes: int, n_groups: int) -> None:

@@ -5,6 +5,8 @@ The hash is part of the policy format (docs/policy.md) and must never change.
 
 import re
 import secrets
+from datetime import datetime
+from enum import Enum
 from typing import Any
 
 import numpy as np
@@ -13,12 +15,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from multifair.core.arrays import Codes, Floats
-from multifair.core.encoding import Vector, refuse_missing, vector
+from multifair.core.columns import Vector, vector
+from multifair.core.encoding import refuse_missing
 from multifair.core.errors import InputError
+from multifair.core.labels import WHOLE_NUMBER, as_label
 
 _MASK = 2**64 - 1
 _PADDING = " \t\r\n"
-_WHOLE_NUMBER = r"^(-?[0-9]+)\.0+$"  # how 17 is saved once its column has held a blank
+_MAX_ID_BYTES = 10_000
 _LOW_BYTES = np.array([2 ** (8 * count) - 1 for count in range(9)], dtype=np.uint64)
 _CHUNK = 32_768  # small enough for the hash's temporaries to stay in cache
 _OWN_STREAM = 0x6D756C7469666169
@@ -61,7 +65,8 @@ def draw_one(salt: str, person: Any) -> float:
         return _system_random.random()  # unlike a seeded generator, safe in forked servers
     text = _id_text(person, "id").strip(_PADDING)
     refuse_missing(not text, "id")
-    encoded = (re.sub(_WHOLE_NUMBER, r"\1", text) if "." in text else text).encode()
+    encoded = (re.sub(WHOLE_NUMBER, r"\1", text) if "." in text else text).encode()
+    _refuse_long(len(encoded), "id")
     state = int(salt[:16], 16)
     for start in range(0, len(encoded), 8):
         state = _mix(state ^ int.from_bytes(encoded[start : start + 8], "little"))
@@ -74,6 +79,7 @@ def draw_for_ids(salt: str, ids: Any) -> Floats:
     offsets = np.frombuffer(texts.buffers()[1], np.int64, len(texts) + 1, 8 * texts.offset)
     lengths = np.diff(offsets)
     refuse_missing(int((lengths == 0).sum()), "ids")
+    _refuse_long(lengths.max(initial=0), "ids")
     padded = np.concatenate(
         [np.frombuffer(texts.buffers()[2] or b"", np.uint8), np.zeros(8, np.uint8)]
     )
@@ -83,6 +89,14 @@ def draw_for_ids(salt: str, ids: Any) -> Floats:
         chunk = slice(start, start + _CHUNK)
         draws[chunk] = _hash(salt, word_at, offsets[:-1][chunk], lengths[chunk])
     return draws
+
+
+def _refuse_long(length: int, name: str) -> None:
+    if length > _MAX_ID_BYTES:
+        raise InputError(
+            f"{name} has a value of {length:,} bytes; the limit is {_MAX_ID_BYTES:,}. "
+            "Use a shorter key."
+        )
 
 
 def _hash(salt: str, word_at: Any, starts: Codes, lengths: Codes) -> Floats:
@@ -114,7 +128,7 @@ def _id_texts(column: Vector) -> Any:
         array = pa.array([_id_text(person, "ids") for person in column], pa.large_string())
     texts = pc.ascii_trim(array.cast(pa.large_string()), _PADDING)
     if b"." in (texts.buffers()[2] or pa.py_buffer(b"")).to_pybytes():
-        texts = pc.replace_substring_regex(texts, _WHOLE_NUMBER, r"\1")
+        texts = pc.replace_substring_regex(texts, WHOLE_NUMBER, r"\1")
     return texts
 
 
@@ -125,13 +139,20 @@ def _are_whole(values: Any) -> bool:
 
 
 def _id_text(person: Any, name: str) -> str:
-    if isinstance(person, str | int):
+    if type(person) in (str, int):
         return str(person)
-    if isinstance(person, bytes):
-        return person.decode(errors="backslashreplace")
-    if isinstance(person, np.datetime64):
-        person = pd.Timestamp(person)
+    if isinstance(person, Enum):
+        return _id_text(person.value, name)
     refuse_missing(pd.isna(person) is True, name)
+    if isinstance(person, bytes | np.datetime64 | datetime):
+        return str(as_label(person))
+    # An object with no text of its own prints its address, or a repr that releases may change.
+    has_text = isinstance(person, int | float) or type(person).__str__ is not object.__str__
+    if not has_text or getattr(person, "ndim", 0):
+        raise InputError(
+            f"{name} must be text or numbers, not {type(person).__name__}. "
+            "Join a key of several parts into one text."
+        )
     if isinstance(person, float | np.floating) and person == np.floor(person):
         if not _are_whole(np.asarray(person)):
             raise InputError(

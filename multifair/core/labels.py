@@ -1,6 +1,9 @@
 """What a class or a group is: which values are one label, and how labels are ordered and shown."""
 
+import re
+import unicodedata
 from collections.abc import Iterable, Sequence
+from datetime import datetime
 from decimal import Decimal
 from enum import Enum
 from typing import Any
@@ -17,6 +20,7 @@ Label = str | int | float | bool | tuple["Label", ...]
 
 MAX_CLASSES = 100
 MAX_GROUPS = 500
+WHOLE_NUMBER = r"^(-?[0-9]+)\.0+$"  # how 17 is saved once its column has held a blank
 
 
 def as_label(value: Any) -> Label:
@@ -29,13 +33,21 @@ def as_label(value: Any) -> Label:
         return float("nan")
     if isinstance(value, Enum):
         return as_label(value.value)
-    if isinstance(value, np.datetime64):
-        return str(pd.Timestamp(value))
+    if isinstance(value, np.ndarray):
+        return as_label(list(value) if value.ndim else value[()])
+    if isinstance(value, np.datetime64 | datetime):
+        return str(pd.Timestamp(value)).removesuffix(" 00:00:00")  # a date, in any library
     if isinstance(value, np.floating | Decimal):
         return float(str(value))  # through text, so that float32 0.1 is the label 0.1
     if isinstance(value, np.generic):
         return as_label(value.item())
-    return value.decode() if isinstance(value, bytes) else str(value)
+    return value.decode(errors="backslashreplace") if isinstance(value, bytes) else str(value)
+
+
+def is_blank(label: Label) -> bool:
+    if isinstance(label, tuple):
+        return any(is_blank(part) for part in label)
+    return not label.strip() if isinstance(label, str) else label != label
 
 
 def ordered(labels: Iterable[Label]) -> tuple[Label, ...]:
@@ -49,25 +61,38 @@ def _rank(label: Label) -> tuple[int, Any]:
     return isinstance(label, str), label
 
 
+def label_parts(label: Label) -> tuple[Label, ...]:
+    """One value for each sensitive column."""
+    return label if isinstance(label, tuple) else (label,)
+
+
 def spelling(label: Label) -> Any:
     """What is left of a label without its type, case and padding."""
     if isinstance(label, tuple):
         return tuple(spelling(part) for part in label)
     if isinstance(label, float) and label.is_integer():
         return str(int(label))
-    return str(label).strip().casefold()
+    words = unicodedata.normalize("NFKC", str(label)).casefold().split()
+    return re.sub(WHOLE_NUMBER, r"\1", " ".join(words))
 
 
 def refuse_lookalikes(labels: Iterable[Label], kind: str) -> None:
     """Two spellings of one label would split its rows, and every rate would be wrong."""
     seen: dict[Any, Label] = {}
-    for label in labels:
-        twin = seen.setdefault(spelling(label), label)
+    values = [pair for each in labels for pair in enumerate(label_parts(each))]
+    for column, label in dict.fromkeys(values):
+        twin = seen.setdefault((column, spelling(label)), label)
         if twin != label:
             raise InputError(
-                f"The {kind} {twin!r} and {label!r} differ only in type, case or spaces. "
+                f"The {kind} {twin!r} and {label!r} differ only in {_difference(twin, label)}. "
                 "Spell them alike if they are one, or rename one if they are two."
             )
+
+
+def _difference(one: Label, other: Label) -> str:
+    if f"{one}{other}".isascii():
+        return "type, case or spaces"
+    return f"case, spaces or encoding ({one!a} and {other!a})"
 
 
 def positions(labels: Sequence[Label], known: Sequence[Label], name: str, kind: str) -> Codes:
@@ -77,6 +102,8 @@ def positions(labels: Sequence[Label], known: Sequence[Label], name: str, kind: 
     if unknown:
         spelt = {spelling(label) for label in known}
         hint = " Check the type, case and spaces." if spelling(unknown[0]) in spelt else ""
+        if known and len(label_parts(unknown[0])) != len(label_parts(known[0])):
+            hint = f" Each has {len(label_parts(known[0]))} value(s), one for each column."
         raise InputError(
             f"{name} has {listed(unknown)}, not among the known {kind}: {listed(known, 30)}.{hint}"
         )
@@ -95,8 +122,10 @@ def joined(phrases: Sequence[str], most: int = 6) -> str:
 
 def label_array(labels: Sequence[Label]) -> NDArray[Any]:
     """Labels as a flat array that hands back the same values."""
-    if {type(label) for label in labels} in ({bool}, {int}, {float}):
-        return np.array(labels)
+    if all(isinstance(label, int | float) for label in labels):
+        array = np.array(labels)
+        if array.tolist() == list(labels):  # huge integers would be rounded
+            return array
     return np.fromiter(labels, dtype=object, count=len(labels))
 
 
@@ -108,7 +137,7 @@ def group_index(
     groups: Sequence[Label], inner: Sequence[Label] | None = None, name: str = "class"
 ) -> pd.Index:
     """Row labels: one level for each sensitive column, then one for ``inner`` if it is given."""
-    keys = [group if isinstance(group, tuple) else (group,) for group in groups]
+    keys = [label_parts(group) for group in groups]
     width = len(keys[0])
     names = ["group"] if width == 1 else [f"group {level + 1}" for level in range(width)]
     if inner is not None:

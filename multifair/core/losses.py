@@ -8,7 +8,7 @@ import pandas as pd
 from multifair.core.arrays import Floats, divide
 from multifair.core.counts import Counts
 from multifair.core.errors import InputError
-from multifair.core.labels import Label, as_label, listed, positions
+from multifair.core.labels import Label, as_label, label_parts, listed, positions
 
 Loss = str | Floats
 LOSSES = ("micro", "macro")
@@ -26,6 +26,8 @@ def checked_loss(loss: Any, counts: Counts) -> Loss:
         raise InputError(f"loss must be {listed(LOSSES)} or a table of numbers.") from error
     if isinstance(loss, pd.DataFrame):
         costs = _by_label(loss, costs, counts)
+    elif hasattr(loss, "columns"):  # its names would be ignored
+        raise InputError("loss is a frame with no row labels. Pass a pandas frame or an array.")
     shape = counts.weight.shape
     if costs.shape not in (shape, shape[1:]):
         raise InputError(
@@ -40,8 +42,7 @@ def checked_loss(loss: Any, counts: Counts) -> Loss:
 def _by_label(frame: pd.DataFrame, values: Floats, counts: Counts) -> Floats:
     keys: list[Label] = list(counts.classes)
     if frame.index.nlevels > 1:
-        groups = [group if isinstance(group, tuple) else (group,) for group in counts.groups]
-        keys = [(*group, label) for group in groups for label in counts.classes]
+        keys = [(*label_parts(group), label) for group in counts.groups for label in counts.classes]
     if frame.index.has_duplicates or frame.columns.has_duplicates:
         raise InputError("loss names a row or a column twice.")
     rows = positions(keys, [as_label(k) for k in frame.index], "The data", "rows of loss")

@@ -10,6 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from multifair.core.arrays import Codes, Floats, divide
+from multifair.core.columns import is_lazy, require_same_index, require_same_length
 from multifair.core.concerns import concerns_about
 from multifair.core.counts import Counts
 from multifair.core.display import Readable, Section, plots
@@ -18,14 +19,14 @@ from multifair.core.encoding import (
     SCORE_ADVICE,
     encode_classes,
     encode_groups,
+    name_order,
     refuse_missing,
-    require_same_index,
-    require_same_length,
 )
 from multifair.core.errors import FairnessWarning
-from multifair.core.labels import Label, as_label, group_index, label_array, positions
+from multifair.core.labels import Label, as_label, group_index, is_blank, label_array, positions
 from multifair.core.losses import accuracy
 from multifair.core.outlook import Outlook, look_ahead
+from multifair.core.partitions import lazy_decisions, lazy_probabilities
 from multifair.core.rows import Rows, encode_rows, encode_scores
 from multifair.core.rules import Outcome, Rule
 from multifair.core.settings import Settings
@@ -99,7 +100,7 @@ class Policy(Readable):
         sensitive_features: Any,
         ids: Any = None,
         random_state: Any = None,
-    ) -> NDArray[Any]:
+    ) -> Any:
         """Decide for each row.
 
         Parameters
@@ -113,7 +114,14 @@ class Policy(Readable):
         random_state : int or Generator, optional
             Without ids, makes this one call repeatable. Never pass the same number to a series
             of small calls: all would get the same draws. With neither, draws are fresh.
+
+        Returns
+        -------
+        ndarray
+            Values from `classes_`; a lazy series for Dask columns.
         """
+        if is_lazy(predictions, sensitive_features, ids):
+            return lazy_decisions(self, predictions, sensitive_features, ids, random_state)
         inputs, group = self.read(predictions, sensitive_features, ids=ids)
         draws: Floats
         if ids is None:
@@ -123,8 +131,10 @@ class Policy(Readable):
             require_same_length({"predictions": group, "ids": draws})
         return self.classes_.take(self.rule.choose(inputs, group, draws))
 
-    def predict_proba(self, predictions: Any, *, sensitive_features: Any) -> Floats:
+    def predict_proba(self, predictions: Any, *, sensitive_features: Any) -> Any:
         """The chance of each decision, ``[row, class]``, in the order of `classes_`."""
+        if is_lazy(predictions, sensitive_features):
+            return lazy_probabilities(self, predictions, sensitive_features)
         return self.rule.probabilities(*self.read(predictions, sensitive_features))
 
     def decide(self, prediction: Any, group: Any, id: Any = None) -> Label:
@@ -138,7 +148,10 @@ class Policy(Readable):
 
     def _group_from_names(self, values: dict[Any, Any]) -> Any:
         names = self.counts.names.groups or ()
-        parts = [values[name] for name in (names if set(names) == set(values) else values)]
+        if not names or not set(names) <= set(values):
+            keys = list(values)
+            names = tuple(keys[at] for at in name_order(keys, names, "group"))
+        parts = [values[name] for name in names]
         return parts[0] if len(parts) == 1 else tuple(parts)
 
     @cached_property
@@ -160,7 +173,9 @@ class Policy(Readable):
         else:
             coded = encode_classes(predictions, "predictions", SCORE_ADVICE)
             inputs = coded.recoded(self.classes, "predictions", "classes")
-        group = encode_groups(sensitive_features, order=self.counts.names.groups)
+        group = encode_groups(
+            sensitive_features, order=self.counts.names.groups, n_rows=len(inputs)
+        )
         require_same_length({"predictions": inputs, "sensitive_features": group.codes})
         return inputs, group.recoded(self.groups, "sensitive_features", "groups")
 
@@ -239,7 +254,7 @@ def _position(value: Any, index: dict[Label, int], name: str, kind: str) -> int:
         return index[value]
     except (KeyError, TypeError):
         label = as_label(value)
-    if isinstance(label, tuple) and len(label) == 1:
+    if isinstance(label, tuple) and len(label) == 1 and label not in index:
         label = label[0]
-    refuse_missing(isinstance(label, float) and label != label, name)
+    refuse_missing(is_blank(label), name)
     return int(positions([label], list(index), name, kind)[0])

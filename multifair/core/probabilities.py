@@ -1,12 +1,16 @@
 """Check a matrix of class probabilities, and put its columns in the order of the classes."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
+from itertools import product, takewhile
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from multifair.core.arrays import Floats
-from multifair.core.encoding import numbers, require_same_length, split_columns
+from multifair.core.columns import require_same_length, split_columns
+from multifair.core.encoding import numbers
 from multifair.core.errors import InputError
 from multifair.core.labels import Label, as_label, listed, spelling
 
@@ -16,7 +20,7 @@ _ROUNDING = 0.005  # for each class: what rounding to two decimals can lose
 def encode_probabilities(values: Any, classes: Sequence[Label], name: str) -> Floats:
     """``probabilities[row, class]``, each row scaled to sum to 1.
 
-    Columns named after the classes, with or without a common prefix, are matched by name.
+    Columns named after the classes, with or without a common prefix or suffix, match by name.
     """
     columns = split_columns(values, name)
     if len(columns) != len(classes):
@@ -45,25 +49,54 @@ def encode_probabilities(values: Any, classes: Sequence[Label], name: str) -> Fl
 
 def named_classes(values: Any, true_classes: Sequence[Label], name: str) -> list[Label]:
     """Classes that only the column names reveal: scored by the model, but true of no row."""
+    if isinstance(values, np.ndarray | list | tuple):
+        return []
     found = [as_label(h) for h, _ in split_columns(values, name) if h is not None]
-    return found if set(true_classes) < set(found) else []
+    # A library's own numbering of the columns says nothing of classes that start elsewhere.
+    unnamed = isinstance(getattr(values, "columns", None), pd.RangeIndex)
+    unnamed |= found == _numbered(found, "column_")
+    if len(found) <= len(true_classes) or (unnamed and 0 not in true_classes):
+        return []
+    if set(true_classes) < set(found):
+        return found
+    known = {spelling(label) for label in true_classes}
+    for stems in _stems(found):
+        if known < set(map(spelling, stems)):
+            extra = [stem for stem in stems if spelling(stem) not in known]
+            numeric = not any(isinstance(label, str) for label in true_classes)
+            return [int(s) if numeric and re.fullmatch("-?[0-9]+", s) else s for s in extra]
+    return []
+
+
+def _numbered(found: Sequence[Any], prefix: str = "") -> list[str]:
+    return [f"{prefix}{position}" for position in range(len(found))]
+
+
+def _stems(found: Sequence[Any]) -> Iterator[list[str]]:
+    """The headings, less ever more of what they all start or end with."""
+    texts = [str(as_label(heading)).strip() for heading in found]
+    head, tail = _shared_start(texts), _shared_start([text[::-1] for text in texts])
+    for end, start in product(range(tail + 1), range(head + 1)):
+        yield [text[start : len(text) - end] for text in texts]
+
+
+def _shared_start(texts: Sequence[str]) -> int:
+    return len(list(takewhile(lambda chars: len(set(chars)) == 1, zip(*texts, strict=False))))
 
 
 def _column_order(found: list[Any], classes: Sequence[Label], name: str) -> list[int]:
     by_position = list(range(len(classes)))
-    if None in found:
+    if all(heading is None for heading in found):
         return by_position
-    texts = [spelling(as_label(heading)) for heading in found]
+    labels = [as_label(heading) for heading in found]
+    if set(labels) == set(classes):
+        return [labels.index(label) for label in classes]
     wanted = [spelling(label) for label in classes]
-    for cut in range(len(texts[0]) + 1):
-        if len({text[:cut] for text in texts}) > 1:
-            break
-        rests = [text[cut:] for text in texts]
-        if sorted(rests) == sorted(wanted):
-            return [rests.index(text) for text in wanted]
-        if cut and rests == [str(position) for position in by_position]:
-            return by_position  # numbered by a library, as in column_0, column_1
-    if found == by_position:
+    for stems in _stems(found):
+        spelt = [spelling(stem) for stem in stems]
+        if set(spelt) == set(wanted):
+            return [spelt.index(text) for text in wanted]
+    if _numbered(found) in _stems(found):  # by a library, as in column_0, column_1
         return by_position
     raise InputError(
         f"The columns of {name} ({listed(found, 30)}) do not name the classes "

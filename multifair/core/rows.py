@@ -1,6 +1,7 @@
 """Labelled rows, checked and encoded: the one way in for every fit, audit and validation."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -9,6 +10,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from multifair.core.arrays import Codes, Floats
+from multifair.core.columns import (
+    headings,
+    is_matrix,
+    require_same_index,
+    require_same_length,
+    vector,
+)
 from multifair.core.counts import ColumnNames, Counts, refuse_oversize
 from multifair.core.encoding import (
     SCORE_ADVICE,
@@ -16,13 +24,9 @@ from multifair.core.encoding import (
     encode_classes,
     encode_groups,
     encode_weights,
-    headings,
     numbers,
-    require_same_index,
-    require_same_length,
-    split_columns,
 )
-from multifair.core.labels import Label, ordered
+from multifair.core.labels import Label, ordered, refuse_lookalikes
 from multifair.core.probabilities import encode_probabilities, named_classes
 
 
@@ -70,6 +74,11 @@ class Rows:
         """The black box's decisions, counted."""
         return self.count(self.predicted)
 
+    @property
+    def expected_counts(self) -> Counts:
+        """The decisions counted, where ``scores`` are the chance of each decision."""
+        return self.counts if self.scores is None else self.count(self.scores)
+
     def count(self, decisions: NDArray[Any]) -> Counts:
         """Count one decision for each row, or the expectation of ``[row, class]`` probabilities."""
         n_classes = len(self.classes)
@@ -94,6 +103,15 @@ class Rows:
 
 
 _ROW_FIELDS = ("group", "true", "predicted", "weight", "scores", "kept")
+
+
+def concatenated(batches: Sequence[Rows]) -> Rows:
+    """Batches that have the same classes and groups, as one."""
+    fields = [name for name in _ROW_FIELDS[:-1] if getattr(batches[0], name) is not None]
+    columns: dict[str, Any] = {
+        name: np.concatenate([getattr(batch, name) for batch in batches]) for name in fields
+    }
+    return replace(batches[0], kept=None, **columns)
 
 
 def encode_rows(
@@ -123,11 +141,13 @@ def encode_rows(
         }
     )
     true = encode_classes(y, true_name)
-    group = encode_groups(sensitive_features, order=like.names.groups if like else group_order)
+    order = like.names.groups if like else group_order
+    group = encode_groups(sensitive_features, order=order, n_rows=len(true.codes))
     weight = encode_weights(sample_weight)
     if scores:
-        named = named_classes(predictions, true.labels, prediction_name)
-        classes = like.classes if like else ordered([*true.labels, *named])
+        classes = (
+            like.classes if like else scored_classes(predictions, true.labels, prediction_name)
+        )
         values = encode_scores(predictions, classes, prediction_name)
         codes = (values > 0.5).astype(np.intp) if values.ndim == 1 else values.argmax(axis=1)
         predicted = Coded(codes, classes)
@@ -153,7 +173,9 @@ def encode_rows(
     if like:
         classes, groups = like.classes, like.groups
     refuse_oversize(len(classes), len(groups))
-    group_names = headings(sensitive_features, "sensitive_features")
+    refuse_lookalikes(classes, "classes")
+    refuse_lookalikes(groups, "groups")
+    group_names = order or headings(sensitive_features, "sensitive_features")
     return Rows(
         classes,
         groups,
@@ -172,11 +194,16 @@ def encode_rows(
     )
 
 
+def scored_classes(values: Any, true_classes: tuple[Label, ...], name: str) -> tuple[Label, ...]:
+    """The true classes, and any others that the columns of scores are named after."""
+    refuse_lookalikes(true_classes, "classes")
+    return ordered([*true_classes, *named_classes(values, true_classes, name)])
+
+
 def encode_scores(values: Any, classes: tuple[Label, ...], name: str) -> Floats:
     """``[row, class]`` probabilities, or one real score for each row if there is one column."""
-    columns = split_columns(values, name)
-    if len(columns) == 1 and len(classes) <= 2:
-        return numbers(columns[0][1], name)
+    if len(classes) <= 2 and not is_matrix(values, name):
+        return numbers(vector(values, name), name)
     return encode_probabilities(values, classes, name)
 
 

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from multifair.core.arrays import divide
+from multifair.core.columns import is_lazy, is_matrix
 from multifair.core.constraints import (
     CONSTRAINTS,
     Rates,
@@ -18,10 +19,10 @@ from multifair.core.constraints import (
 from multifair.core.counts import Counts
 from multifair.core.display import Readable, Section, plots
 from multifair.core.draws import generator
-from multifair.core.encoding import split_columns
 from multifair.core.errors import InputError
 from multifair.core.labels import Label, group_index, label_index, listed
 from multifair.core.losses import accuracy
+from multifair.core.partitions import count_partitions
 from multifair.core.rows import encode_rows
 from multifair.evaluation import uncertainty
 
@@ -50,17 +51,12 @@ def audit(
     >>> result.accuracy, result.gap("parity")
     (0.75, 0.5)
     """
-    if isinstance(y_pred, list | tuple) and y_pred and np.ndim(y_pred[0]) == 0:
-        expected = False
-    else:
-        expected = len(split_columns(y_pred, "y_pred")) > 1
-    rows = encode_rows(
-        y_pred, y_true, sensitive_features, sample_weight, scores=expected, called=_ARGUMENTS
-    )
-    return Audit((rows.counts if rows.scores is None else rows.count(rows.scores)).checked())
-
-
-_ARGUMENTS = ("y_pred", "y_true")
+    arguments = y_pred, y_true, sensitive_features, sample_weight
+    called = "y_pred", "y_true"
+    if is_lazy(*arguments):
+        return Audit(count_partitions(*arguments, called=called, expected=True).checked())
+    rows = encode_rows(*arguments, scores=is_matrix(y_pred, "y_pred"), called=called)
+    return Audit(rows.expected_counts.checked())
 
 
 @dataclass(frozen=True)
