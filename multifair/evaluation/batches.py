@@ -21,6 +21,7 @@ from multifair.core.errors import InputError
 from multifair.core.labels import MAX_GROUPS, Label, listed, refuse_lookalikes
 from multifair.core.policy import Policy
 from multifair.core.rows import encode_scores
+from multifair.core.threshold_rule import ThresholdRule
 from multifair.evaluation.periods import PERIODS, encode_periods
 
 
@@ -169,7 +170,8 @@ def _places(cells: Codes, policy: Policy) -> tuple[Codes, ...]:
 def _read_predictions(policy: Policy, predictions: Any) -> tuple[Floats | None, Coded]:
     if policy.rule.uses_scores:
         scores = encode_scores(predictions, policy.classes, "predictions")
-        top = (scores > 0.5).astype(np.intp) if scores.ndim == 1 else scores.argmax(axis=1)
+        rule = policy.rule
+        top = rule.black_box(scores) if isinstance(rule, ThresholdRule) else scores.argmax(axis=1)
         return scores, Coded(top, policy.classes)
     predicted = encode_classes(predictions, "predictions", SCORE_ADVICE)
     strange = [label for label in predicted.labels if label not in policy.classes]
