@@ -21,7 +21,7 @@ CONSTRAINTS = ["classwise", "term_by_term", "opportunity", "parity"]
 LOSSES = ["micro", "macro"]
 
 FACTORS = ["group_shares", "class_shares", "bias", "constraint", "loss"]
-MEASURES = {"accuracy": "accuracy", "tdr": "mean true detection rate"}
+MEASURES = {"accuracy": "accuracy", "tdr": "mean detection rate"}
 PUBLISHED = Path(__file__).parent / "published" / "synthetic.csv"
 
 
@@ -94,13 +94,13 @@ def draw(table: pd.DataFrame, collapsed: pd.DataFrame) -> Figure:
                 ax.hlines(at + shift, *ends, color=dots.get_color())
             ax.axvline(0, color="0.8", zorder=0)
             ax.set_yticks(at, part.level)
-            ax.set(title=f"{groups} groups: relative change in {meaning}", ylim=(len(at), -1))
-            ax.title.set_size("medium")
+            ax.set(title=f"{groups} groups", xlabel=f"effect on {meaning}", ylim=(len(at), -1))
         shares = collapsed[collapsed.groups == groups].set_index("level").drop(columns="groups")
         shares.set_axis(LOSSES, axis=1).plot.barh(ax=last, ylabel="", color=["0.25", "0.7"])
-        last.set_title(f"{groups} groups: share of policies that collapse", size="medium")
+        last.set(title=f"{groups} groups", xlabel="share of policies that collapse")
         last.invert_yaxis()
     axes[0, 0].legend()
+    figure.suptitle("Effects on the relative change from adjusting, with 95% intervals")
     return figure
 
 
