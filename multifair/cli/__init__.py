@@ -1,0 +1,73 @@
+"""The ``multifair`` command. Only the chosen command is imported, so that help is instant."""
+
+import os
+import signal
+import sys
+import threading
+import traceback
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from importlib import import_module
+
+from multifair.cli.messages import say
+from multifair.cli.parser import build_parser
+
+CHECK_FAILED = 1
+BAD_INPUT = 2
+CRASHED = 3
+_SIGNALLED = 128
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run a command, and return its exit status.
+
+    Examples
+    --------
+    >>> main(["--version"])  # doctest: +ELLIPSIS
+    multifair ...
+    0
+    """
+    try:
+        options = build_parser().parse_args(argv)
+    except SystemExit as stop:
+        return int(stop.code or 0)
+    from multifair.core.errors import InputError, SolverError
+
+    try:
+        with warnings.catch_warnings(), _terminating_like_ctrl_c():
+            warnings.simplefilter("default", UserWarning)
+            warnings.showwarning = lambda message, *_, **__: say(f"warning: {message}")
+            command = import_module(f"multifair.cli.commands.{options.command}")
+            status = command.run(options)
+            sys.stdout.flush()
+            return status
+    except BrokenPipeError:  # the reader, such as head, has seen enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return _SIGNALLED + 13
+    except KeyboardInterrupt:
+        say("interrupted")
+        return _SIGNALLED + signal.SIGINT
+    except (InputError, SolverError) as error:
+        say(f"error: {error}")
+    except OSError as error:
+        say(f"error: {error.strerror or error}" + (f": {error.filename}" if error.filename else ""))
+    except MemoryError:
+        say("error: There is not enough memory for this job. Give it a sample of the rows.")
+    except Exception:  # Python's own status, 1, would be taken for a failed check
+        traceback.print_exc()
+        return CRASHED
+    return BAD_INPUT
+
+
+@contextmanager
+def _terminating_like_ctrl_c() -> Iterator[None]:
+    """So that a scheduler's SIGTERM, too, leaves no half-written or temporary file."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)

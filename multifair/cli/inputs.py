@@ -1,0 +1,85 @@
+"""From the options to what should be read."""
+
+from argparse import Namespace
+from pathlib import Path
+
+from multifair.core.errors import InputError
+from multifair.core.labels import Label
+from multifair.core.policy import Policy
+from multifair.tables.columns import Wanted, plain
+from multifair.tables.labels import matched
+from multifair.tables.opening import files_at
+from multifair.tables.table import Source
+
+
+def source_of(options: Namespace, path: str | None = None) -> Source:
+    return Source(
+        path or options.file,
+        separator=options.sep,
+        encoding=options.encoding,
+        skip=options.skip,
+        sheet=options.sheet,
+        decimal=options.decimal,
+        date_format=getattr(options, "date_format", None),
+        missing=tuple(options.missing),
+        drop_incomplete=options.drop_incomplete,
+    )
+
+
+def labelled_columns(options: Namespace, scores: str | None = None) -> Wanted:
+    scores = scores or options.scores
+    return Wanted(
+        true=options.true or "y",
+        pred=None if scores else options.pred or "y_pred",
+        scores=scores or (),
+        groups=tuple(options.group or ["group"]),
+        weight=options.weight,
+    )
+
+
+def policy_columns(options: Namespace, policy: Policy) -> Wanted:
+    """The predictions and the groups: as the options name them, or else as the policy does."""
+    names = policy.counts.names
+    groups = tuple(options.group or names.groups or ["group"])
+    fitted = [plain(name) for name in names.groups or ()]
+    if sorted(map(plain, groups)) == sorted(fitted):
+        groups = tuple(sorted(groups, key=lambda name: fitted.index(plain(name))))
+    if not policy.rule.uses_scores:
+        if options.scores:
+            raise InputError("This policy was fitted on labels. Give --pred, not --scores.")
+        return Wanted(pred=options.pred or (names.predictions or ["y_pred"])[0], groups=groups)
+    scores = options.scores or names.predictions
+    if options.pred or not scores:
+        raise InputError("This policy was fitted on scores. Name their columns with --scores.")
+    return Wanted(scores=scores, groups=groups)
+
+
+def chosen_classes(texts: list[str] | None, classes: tuple[Label, ...]) -> list[Label] | None:
+    """The classes named by ``--only-classes a b``, or by ``--only-classes a,b``."""
+    if texts is None:
+        return None
+    parts = [[text] if matched(text, classes) in classes else text.split(",") for text in texts]
+    return [matched(part.strip(), classes) for several in parts for part in several]
+
+
+def refuse_overwriting(options: Namespace) -> None:
+    """No output may be an input or another output, or be unwritable after the work is done."""
+    given = vars(options)
+    inputs = [given.get(name) for name in ("file", "held_out", "costs", "policy")]
+    read = [file for path in inputs if path and path != "-" for file in files_at(path)]
+    outputs = [given.get(name) for name in ("output", "lp", "save_policy")]
+    if "-" in outputs and options.command != "apply":
+        raise InputError(f"{options.command} writes to a file, not to standard output. Name one.")
+    written = [Path(path).expanduser() for path in outputs if path not in (None, "-")]
+    for path in written:
+        if path.is_file() and any(map(path.samefile, read)):
+            raise InputError(f"{path} is an input, and will not be overwritten. Name another file.")
+        require_writable(path)
+    if len({path.resolve() for path in written}) < len(written):
+        raise InputError(f"Two outputs are both called {written[0]}. Give each its own name.")
+
+
+def require_writable(path: Path) -> None:
+    if path.is_dir() or not path.parent.is_dir():
+        cause = "it is a folder" if path.is_dir() else f"there is no folder {path.parent}"
+        raise InputError(f"Cannot write {path}: {cause}.")

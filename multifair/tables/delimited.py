@@ -1,0 +1,138 @@
+"""CSV and TSV. The header is the first line that names the wanted columns.
+
+DuckDB's own sniffer is not used: a ragged row can make it skip every row above.
+"""
+
+import csv
+import glob
+import io
+import shutil
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import TextIO
+
+import pyarrow as pa
+
+from multifair.core.errors import InputError
+from multifair.tables.columns import Wanted
+from multifair.tables.table import ENCODING_ADVICE, Source, literal
+
+SEPARATORS = ",;\t|"
+MAX_TITLE_ROWS = 100
+_HEAD_CHARACTERS = 500_000
+
+
+@dataclass(frozen=True)
+class Layout:
+    """``lines`` runs to the end of the header; ``endings`` are those of the first rows."""
+
+    header: tuple[str, ...]
+    separator: str
+    lines: int
+    endings: frozenset[str]
+    has_bom: bool
+
+
+def header_row(rows: Iterable[Sequence[str]], wanted: Wanted) -> tuple[tuple[int, int, int], int]:
+    """How surely the rows hold a header, as a key to compare, and which row that is."""
+    best = (0, 0, 0), 0
+    for at, row in enumerate(islice(rows, MAX_TITLE_ROWS + 1)):
+        named, filled = wanted.named_in(row), sum(bool(cell.strip()) for cell in row)
+        if named >= 2 and filled >= 2:
+            return (2, -at, named), at
+        if (named, filled, -at) > best[0]:
+            best = (min(named, 1), filled, -at), at
+    return best
+
+
+def layout_of(path: Path, source: Source, wanted: Wanted) -> Layout:
+    with _text(path, source) as text:
+        for _ in range(source.skip):
+            if not text.readline():
+                break
+        head = text.read(_HEAD_CHARACTERS)
+    if "\0" in head:
+        raise InputError(f"{source.name} is not {source.encoding} text. {ENCODING_ADVICE}")
+    lines = io.StringIO(head.removeprefix("\ufeff"), newline="").readlines()
+    if len(head) == _HEAD_CHARACTERS:
+        lines.pop()  # it may be cut short
+    if not any(line.strip() for line in lines):
+        raise InputError(f"{source.name} has no header line: it is empty, or not a table.")
+    found = {
+        separator: header_row((row for row, _ in _records(lines, separator)), wanted)
+        for separator in source.separator or SEPARATORS
+    }
+    separator = max(found, key=lambda each: found[each][0])
+    records = list(islice(_records(lines, separator), found[separator][1], None))
+    if not records:
+        raise InputError(f"{source.name} has a quote that does not close near its start.")
+    ends = (lines[end - 1] for _, end in records)
+    endings = frozenset(line[len(line.rstrip("\r\n")) :] for line in ends) - {""}
+    header, end = records[0]
+    return Layout(tuple(header), separator, source.skip + end, endings, head[0] == "\ufeff")
+
+
+def _records(lines: list[str], separator: str) -> Iterator[tuple[list[str], int]]:
+    """Each row's cells, and the number of the line on which it ends."""
+    reader = csv.reader(lines, delimiter=separator)
+    try:
+        for row in reader:
+            yield row, reader.line_num
+    except csv.Error:  # an overlong cell; DuckDB judges the rows when it reads them
+        return
+
+
+def scan(paths: list[Path], source: Source, wanted: Wanted, scratch: Path) -> tuple[str, Layout]:
+    """SQL for the rows of files that share a header."""
+    layouts = [layout_of(path, source, wanted) for path in paths]
+    first, readable = layouts[0], []
+    for path, layout in zip(paths, layouts, strict=True):
+        if (layout.header, layout.separator) != (first.header, first.separator):
+            raise InputError(f"{path} and {paths[0]} have different headers. Make them alike.")
+        if layout.lines > 1 or len(layout.endings) > 1 or source.encoding != "utf-8":
+            path = _plain_copy(path, source, layout, scratch / f"{len(readable)}.csv")
+        readable.append(path)
+    return csv_sql(readable, len(first.header), first.separator), first
+
+
+def csv_sql(paths: list[Path], width: int, separator: str) -> str:
+    columns = ", ".join(f"c{at}: 'VARCHAR'" for at in range(width))
+    return (
+        f"read_csv({file_list(paths)}, columns = {{{columns}}}, delim = {literal(separator)}, "
+        """auto_detect = false, header = true, quote = '"', escape = '"', comment = '', """
+        "hive_partitioning = false)"
+    )
+
+
+def file_list(paths: list[Path]) -> str:
+    """Paths as SQL that DuckDB will take for neither patterns nor addresses."""
+    return literal([glob.escape(str(path.absolute())) for path in paths])
+
+
+def _plain_copy(path: Path, source: Source, layout: Layout, copy: Path) -> Path:
+    """The rows as UTF-8 with one kind of line ending, on the same lines as before."""
+    alike = len(layout.endings) == 1
+    ending = min(layout.endings) if alike else "\n"
+    with (
+        _text(path, source, "" if alike else None) as text,
+        copy.open("w", encoding="utf-8", newline="") as written,
+    ):
+        for _ in range(layout.lines):
+            text.readline()
+        written.write("header" + ending * layout.lines)
+        shutil.copyfileobj(text, written)
+    return copy
+
+
+@contextmanager
+def _text(path: Path, source: Source, newline: str | None = "") -> Iterator[TextIO]:
+    try:
+        with io.TextIOWrapper(pa.input_stream(path), source.encoding, newline=newline) as text:
+            yield text
+    except UnicodeError as error:
+        raise InputError(
+            f"{source.name} is not {source.encoding} text. {ENCODING_ADVICE}"
+        ) from error

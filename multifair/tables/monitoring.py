@@ -1,0 +1,35 @@
+"""Count a file of new rows for the monitor, a batch at a time."""
+
+from functools import reduce
+from operator import add
+
+from multifair.core.errors import InputError
+from multifair.core.policy import Policy
+from multifair.evaluation.monitor import BatchCounts, count_batch
+from multifair.tables.columns import Wanted
+from multifair.tables.decoding import Decoder
+from multifair.tables.opening import open_table
+from multifair.tables.selection import Selection
+from multifair.tables.table import Source
+
+
+def read_batch_counts(policy: Policy, source: Source, wanted: Wanted, period: str) -> BatchCounts:
+    with open_table(source, wanted) as table:
+        selection = Selection(table, wanted)
+        decoder, fields = Decoder.like(selection, policy.counts), selection.at
+        parts = (
+            count_batch(
+                policy,
+                decoder.predictions(batch),
+                sensitive_features=decoder.groups(batch),
+                y_true=decoder.labels(batch, "true") if "true" in fields else None,
+                sample_weight=batch["weight"] if "weight" in fields else None,
+                dates=batch["date"] if "date" in fields else None,
+                period=period,
+            )
+            for batch in selection.batches()
+        )
+        first = next(parts, None)
+        if first is None:
+            raise InputError(f"{source.name} has no rows.")
+        return reduce(add, parts, first)

@@ -1,0 +1,102 @@
+"""Labelled rows from a file: as counts, in memory that does not grow, or as encoded rows."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import reduce
+from operator import add
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from multifair.core.arrays import Codes
+from multifair.core.counts import Counts
+from multifair.core.errors import InputError
+from multifair.core.rows import Rows, concatenated, encode_rows, scored_classes
+from multifair.tables.columns import Wanted
+from multifair.tables.decoding import Decoder, distinct_texts
+from multifair.tables.opening import open_table
+from multifair.tables.selection import Selection
+from multifair.tables.table import Source
+
+MAX_NUMBERS = 200_000_000
+"""Rows × columns, for the jobs that must hold every row."""
+
+
+def read_counts(
+    source: Source, wanted: Wanted, *, like: Counts | None = None, expected: bool = False
+) -> Counts:
+    """Count a file's rows by group, true class and prediction.
+
+    With ``like``, the rows take its labels. With ``expected``, the scores are the chance of each
+    decision; otherwise the prediction is the class with the highest score.
+    """
+    with open_table(source, wanted) as table:
+        decoder, counts = _tallied(Selection(table, wanted), like)
+        if not decoder.selection.scores:
+            return counts
+        parts = (rows for rows, _ in _encoded_batches(decoder, counts))
+        return reduce(add, (rows.expected_counts if expected else rows.counts for rows in parts))
+
+
+def read_rows(
+    source: Source, wanted: Wanted, *, like: Counts | None = None
+) -> tuple[Rows, Codes | None]:
+    """Every row of a file, and a code for each row's key if one is wanted."""
+    with open_table(source, wanted) as table:
+        selection = Selection(table, wanted, "--subject")
+        decoder, counts = _tallied(selection, like)
+        if counts.n_rows * len(selection.at) > MAX_NUMBERS:
+            raise InputError(
+                f"This job holds every row in memory, and {counts.n_rows:,} rows of "
+                f"{len(selection.at)} columns are over its limit of {MAX_NUMBERS:,} cells. "
+                "Give it a random sample."
+            )
+        parts, keys = zip(*_encoded_batches(decoder, counts), strict=True)
+    if wanted.key is None:
+        return concatenated(parts), None
+    key = pa.concat_tables(keys)["key"].cast(pa.large_string())
+    return concatenated(parts), pd.factorize(pc.utf8_trim_whitespace(key).to_pandas())[0]
+
+
+def _tallied(selection: Selection, like: Counts | None) -> tuple[Decoder, Counts]:
+    """One pass finds the labels. With scores, the counts know nothing yet of the predictions."""
+    for field in selection.labels:  # an id column is refused before all of it is grouped
+        distinct_texts(selection, selection.sample, field)
+    tally = selection.tally()
+    if not len(tally):
+        weighted = " with a weight above 0" * ("weight" in selection.at)
+        raise InputError(f"{selection.table.source.name} has no rows{weighted}.")
+    decoder = Decoder.like(selection, like) if like else Decoder.inferred(selection, tally)
+    true = decoder.labels(tally, "true")
+    predicted = true if selection.scores else decoder.labels(tally, "pred")
+    cells = encode_rows(predicted, true, decoder.groups(tally), like=like)
+    weight, squares, rows = (
+        replace(cells, weight=tally[total].to_numpy().astype(float)).counts.weight
+        for total in ("weight", "squares", "rows")
+    )
+    counts = Counts(cells.classes, cells.groups, weight, squares, rows, selection.names)
+    if selection.scores and not like:
+        headings = dict.fromkeys(decoder.score_headings, np.empty(0))
+        counts = counts.on(scored_classes(headings, counts.classes, "--scores"), counts.groups)
+    return decoder, counts
+
+
+def _encoded_batches(decoder: Decoder, like: Counts) -> Iterator[tuple[Rows, pa.Table]]:
+    """Each batch's rows, and its keys if it has any."""
+    weighted = "weight" in decoder.selection.at
+    for batch in decoder.selection.batches():
+        if weighted and not len(batch := batch.filter(pc.greater(batch["weight"], 0))):
+            continue
+        rows = encode_rows(
+            decoder.predictions(batch),
+            decoder.labels(batch, "true"),
+            decoder.groups(batch),
+            batch["weight"].to_numpy() if weighted else None,
+            scores=bool(decoder.selection.scores),
+            called=("--scores", "--true"),
+            like=like,
+        )
+        keys = batch.select([field for field in ["key"] if field in decoder.selection.at])
+        yield replace(rows, names=like.names), keys

@@ -1,0 +1,130 @@
+"""An open table, whatever its format: queries that stream, show progress and fail plainly."""
+
+import re
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import duckdb
+import pyarrow as pa
+
+from multifair.core.display import progress_bar
+from multifair.core.errors import InputError
+
+BATCH_CELLS = 1_000_000
+ENCODING_ADVICE = "Name its encoding with --encoding, such as cp1252, latin-1 or utf-16."
+
+
+@dataclass(frozen=True)
+class Source:
+    """Where a table is, and how to read it: the file options of the command line."""
+
+    path: str
+    separator: str | None = None
+    encoding: str = "utf-8"
+    skip: int = 0
+    sheet: str | None = None
+    decimal: str | None = None
+    date_format: str | None = None
+    missing: tuple[str, ...] = ()
+    drop_incomplete: bool = False
+
+    @property
+    def name(self) -> str:
+        return "Standard input" if self.path == "-" else self.path
+
+
+@dataclass(frozen=True)
+class Table:
+    """Rows for DuckDB to scan.
+
+    Attributes
+    ----------
+    scan : str
+        SQL whose columns are ``c0``, ``c1`` and so on. Users' text enters only by `literal`.
+    header : tuple of str
+        The columns' names, as written.
+    types : tuple
+        Each column's SQL type, or None where the format has only text.
+    separator, has_bom
+        How delimited text was written, so that its output can be written alike.
+    """
+
+    source: Source
+    connection: duckdb.DuckDBPyConnection
+    scan: str
+    header: tuple[str, ...]
+    types: tuple[str | None, ...]
+    separator: str = ","
+    has_bom: bool = False
+
+    def fetch(self, sql: str) -> pa.Table:
+        """A query's whole result. It runs beside this thread, which can then take a Ctrl-C."""
+        with self._cursor() as cursor, ThreadPoolExecutor(1) as pool:
+            result = pool.submit(lambda: cursor.sql(sql).to_arrow_table())
+            try:
+                with progress_bar(None, True, "percent", 100) as bar:
+                    while wait([result], timeout=0.1).not_done:
+                        bar.update(max(int(cursor.query_progress()) - bar.n, 0))
+            finally:
+                cursor.interrupt()
+            return result.result()
+
+    def batches(self, sql: str, width: int) -> Iterator[pa.Table]:
+        """A query's result in order, a few rows at a time."""
+        with self._cursor() as cursor, progress_bar(None, True, "rows") as bar:
+            for batch in cursor.sql(sql).to_arrow_reader(max(BATCH_CELLS // width, 1)):
+                yield pa.Table.from_batches([batch])
+                bar.update(len(batch))
+
+    @contextmanager
+    def _cursor(self) -> Iterator[duckdb.DuckDBPyConnection]:
+        with plain_errors(self.source), self.connection.cursor() as cursor:
+            cursor.execute("SET enable_progress_bar = true; SET enable_progress_bar_print = false")
+            yield cursor
+
+
+def connect(scratch: Path) -> duckdb.DuckDBPyConnection:
+    config: dict[str, Any] = {
+        "autoinstall_known_extensions": False,
+        "temp_directory": str(scratch),
+    }
+    return duckdb.connect(config=config)
+
+
+def literal(value: Any) -> str:
+    """A text, or a list of texts, as SQL."""
+    if isinstance(value, str):
+        return str(duckdb.ConstantExpression(value))
+    return f"[{', '.join(literal(str(item)) for item in value)}]"
+
+
+@contextmanager
+def plain_errors(source: Source) -> Iterator[None]:
+    """DuckDB's advice names options that would drop rows, so say only what is wrong."""
+    try:
+        yield
+    except (duckdb.Error, pa.ArrowException, OSError) as error:
+        raise InputError(_explained(str(error), source.name)) from error
+
+
+def _explained(message: str, name: str) -> str:
+    line = re.search(r"CSV Error on Line: (\d+)", message)
+    place = f"Line {line[1]} of {name}" if line else name
+    if fields := re.search(r"Expected Number of Columns: (\d+) Found: (\d+)", message):
+        count = "more" if int(fields[2]) > int(fields[1]) else f"only {fields[2]}"
+        return (
+            f"{place} has {count} fields where the header has {fields[1]}. "
+            "Mend that row, or remove it if it is a note or a total."
+        )
+    if "Invalid unicode" in message:
+        return f"{place} is not UTF-8. {ENCODING_ADVICE}"
+    if "unterminated quote" in message:
+        return f'{place} has a quote that does not close its cell. Inside quotes, write " as "".'
+    if "state machine" in message:
+        return f"{name} mixes kinds of line ending, or has a stray quote. Save it again."
+    cause = message.strip().splitlines()[0].split(" Error: ", 1)[-1]
+    return cause if cause.startswith("Column ") else f"Cannot read {name}: {cause.rstrip('.')}."
