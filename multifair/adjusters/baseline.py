@@ -1,4 +1,4 @@
-"""One threshold for all groups: the baseline, and the black box of a score with no cut of its own."""
+"""One threshold for all groups: the baseline, and the black box of a score that has no cut."""
 
 from dataclasses import replace
 
