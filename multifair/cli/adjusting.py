@@ -1,6 +1,7 @@
 """From the options to an adjuster and the data that it needs."""
 
 from argparse import Namespace
+from typing import Any
 
 import multifair
 from multifair.adjusters.base import Adjuster, Encoded
@@ -9,6 +10,7 @@ from multifair.core import solver
 from multifair.core.counts import Counts
 from multifair.core.errors import InputError
 from multifair.core.labels import Label
+from multifair.core.rows import Rows
 from multifair.tables.costs import read_costs
 from multifair.tables.labels import matched
 from multifair.tables.reading import read_counts, read_rows
@@ -23,23 +25,46 @@ def read_data(options: Namespace, path: str | None = None, like: Counts | None =
     return read_counts(source, wanted, like=like)
 
 
-def adjuster_for(options: Namespace, counts: Counts) -> Adjuster:
-    kind = multifair.ScoreAdjuster if options.scores else multifair.LabelAdjuster
-    costs = options.costs and Source(
-        options.costs, encoding=options.encoding, decimal=options.decimal
-    )
-    return kind(
-        constraint=None if options.constraint == "none" else options.constraint,
-        tolerance=options.tolerance or 0.0,
-        min_ratio=options.min_ratio,
-        min_rate=options.min_rate and _floors(options.min_rate, counts.classes),
-        only_classes=chosen_classes(options.only_classes, counts.classes),
-        loss=read_costs(costs, counts.checked()) if costs else options.loss or "micro",
-        confidence=options.confidence,
-        shrink=options.shrink,
-        solver=options.solver and solver.solver_named(options.solver),
-        random_state=options.seed,
-    )
+def adjuster_and_data(options: Namespace, data: Encoded | None = None) -> tuple[Adjuster, Encoded]:
+    """An adjuster that is not yet fitted, and the file's rows, unless ``data`` holds them."""
+    if options.single_threshold and not options.scores:
+        raise InputError("--single-threshold is a threshold on scores. Name them with --scores.")
+    data = read_data(options) if data is None else data
+    settings = _settings(options, data.counts.checked() if options.costs else data.counts)
+    if not (options.scores and isinstance(data, Rows)):
+        return multifair.LabelAdjuster(**settings), data
+    adjuster = multifair.ScoreAdjuster(**settings, single_threshold=bool(options.single_threshold))
+    return adjuster, _prepared(adjuster, data)
+
+
+def _prepared(adjuster: Adjuster, rows: Rows) -> Rows:
+    from multifair.adjusters.baseline import is_probability, with_black_box
+    from multifair.adjusters.roc import one_score
+    from multifair.core.losses import checked_loss
+
+    if len(rows.classes) != 2 or is_probability(one_score(rows)):
+        return rows
+    return with_black_box(rows, checked_loss(adjuster.loss, rows.counts.checked()))
+
+
+def _settings(options: Namespace, counts: Counts) -> dict[str, Any]:
+    constraint = options.constraint or ("none" if options.single_threshold else "term_by_term")
+    loss = options.loss or "micro"
+    if options.costs:
+        source = Source(options.costs, encoding=options.encoding, decimal=options.decimal)
+        loss = read_costs(source, counts)
+    return {
+        "constraint": None if constraint == "none" else constraint,
+        "tolerance": options.tolerance or 0.0,
+        "min_ratio": options.min_ratio,
+        "min_rate": options.min_rate and _floors(options.min_rate, counts.classes),
+        "only_classes": chosen_classes(options.only_classes, counts.classes),
+        "loss": loss,
+        "confidence": options.confidence,
+        "shrink": bool(options.shrink),
+        "solver": options.solver and solver.solver_named(options.solver),
+        "random_state": options.seed,
+    }
 
 
 def _floors(texts: list[str], classes: tuple[Label, ...]) -> dict[Label, float]:

@@ -12,6 +12,8 @@ _WORDS = {
     r"\by_true\b": "--true",
     r"\brandom_state\b": "--seed",
     r"\bshrink=True\b": "--shrink",
+    r"\bconstraint=None\b": "--constraint none",
+    r"\bsingle_threshold\b": "--single-threshold",
     r", or pass them as dates": ", or give --date-format",
     r"but row \d+ is": "but one row is",  # the library sees a batch, not the file
     rf"\b({_SETTINGS})=": r"--\1 ",

@@ -113,7 +113,6 @@ def add_constraint(group: Any, *others: str) -> None:
         "--constraint",
         type=lambda text: text.lower().replace("-", "_"),
         choices=(*CONSTRAINTS, *others),
-        default="term_by_term",
         metavar="NAME",
         help=f"which rates must agree: {', '.join(CONSTRAINTS + others)} (default: term_by_term)",
     )
@@ -140,9 +139,15 @@ def add_adjuster(parser: ArgumentParser, *, with_tolerance: bool = True) -> None
             help="the lowest rate is at least R times the highest; 0.8 with parity is the "
             "four-fifths rule",
         )
+        add(
+            "--single-threshold",
+            action="store_true",
+            default=None,
+            help="the baseline for a binary score: one threshold for all groups",
+        )
     else:
         add_constraint(group)
-        parser.set_defaults(tolerance=None, min_ratio=None)
+        parser.set_defaults(tolerance=None, min_ratio=None, single_threshold=None)
     add(
         "--min-rate",
         nargs="+",
@@ -167,7 +172,12 @@ def add_adjuster(parser: ArgumentParser, *, with_tolerance: bool = True) -> None
         metavar="P",
         help="the tolerance must hold on new people with this probability, such as 0.95",
     )
-    add("--shrink", action="store_true", help="pool small groups' estimates before solving")
+    add(
+        "--shrink",
+        action="store_true",
+        default=None,
+        help="pool small groups' estimates before solving",
+    )
     add("--solver", metavar="NAME", help="a PuLP solver, such as GLPK_CMD (default: HiGHS)")
     add_seed(group, "fixes the policy's salt and all simulation")
 

@@ -215,8 +215,10 @@ def _report(commands: Any) -> None:
         "report FILE -o PAGE",
         "write one HTML page for the person who signs off",
         "labelled.csv -o report.html --tolerance 0.02 --save-policy policy.json",
+        "new.csv -o report.html --policy policy.json",
     )
     parser.add_argument("-o", "--output", required=True, metavar="PAGE", help="the HTML file")
+    parser.add_argument("--policy", metavar="POLICY", help="describe this one, and fit none")
     parser.add_argument(
         "--save-policy", metavar="POLICY", help="also save the policy that it shows"
     )

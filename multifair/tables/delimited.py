@@ -88,7 +88,8 @@ def _records(lines: list[str], separator: str) -> Iterator[tuple[list[str], int]
 def scan(paths: list[Path], source: Source, wanted: Wanted, scratch: Path) -> tuple[str, Layout]:
     """SQL for the rows of files that share a header."""
     layouts = [layout_of(path, source, wanted) for path in paths]
-    first, readable = layouts[0], []
+    first = layouts[0]
+    readable: list[Path] = []
     for path, layout in zip(paths, layouts, strict=True):
         if (layout.header, layout.separator) != (first.header, first.separator):
             raise InputError(f"{path} and {paths[0]} have different headers. Make them alike.")

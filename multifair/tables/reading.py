@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 from multifair.core.arrays import Codes
 from multifair.core.counts import Counts
 from multifair.core.errors import InputError
+from multifair.core.labels import listed
 from multifair.core.rows import Rows, concatenated, encode_rows, scored_classes
 from multifair.tables.columns import Wanted
 from multifair.tables.decoding import Decoder, distinct_texts
@@ -36,8 +37,21 @@ def read_counts(
         decoder, counts = _tallied(Selection(table, wanted), like)
         if not decoder.selection.scores:
             return counts
-        parts = (rows for rows, _ in _encoded_batches(decoder, counts))
-        return reduce(add, (rows.expected_counts if expected else rows.counts for rows in parts))
+        parts = (_counted(rows, expected) for rows, _ in _encoded_batches(decoder, counts))
+        return reduce(add, parts)
+
+
+def _counted(rows: Rows, expected: bool) -> Counts:
+    scores = np.asarray(rows.scores)
+    if scores.ndim == 1 and not 0 <= scores.min() <= scores.max() <= 1:
+        raise InputError(
+            f"Column {listed(rows.names.predictions or ())} runs from {scores.min():g} to "
+            f"{scores.max():g}. A score that is not a probability makes no decision by itself: "
+            "name the decisions with --pred."
+        )
+    if not expected:
+        return rows.counts
+    return rows.count(np.column_stack([1 - scores, scores]) if scores.ndim == 1 else scores)
 
 
 def read_rows(

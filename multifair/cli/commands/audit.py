@@ -55,9 +55,10 @@ def run(options: Namespace) -> int:
 
 
 def _check(result: Audit, only: list[Label] | None, options: Namespace) -> dict[str, Any]:
-    gap = result.gap(options.constraint, only)
+    constraint = options.constraint or "term_by_term"
+    gap = result.gap(constraint, only)
     return {
-        "constraint": options.constraint,
+        "constraint": constraint,
         "gap": gap,
         "max_gap": options.max_gap,
         "passed": gap <= options.max_gap + _ROUNDING,  # an undefined gap does not pass

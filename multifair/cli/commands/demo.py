@@ -33,8 +33,10 @@ def run(options: Namespace) -> int:
     write_text(new_path, new.to_csv(index=False, lineterminator="\n"))
 
     adjuster = multifair.LabelAdjuster(tolerance=_TOLERANCE, random_state=0)
-    adjuster.fit(labelled["y_pred"], labelled["y"], sensitive_features=labelled["group"])
+    outputs = labelled["y_pred"], labelled["y"]
+    adjuster.fit(*outputs, sensitive_features=labelled["group"])
     adjuster.policy_.save(policy_path)
+    multifair.report(adjuster, *outputs, sensitive_features=labelled["group"]).save(report_path)
     adjusted = adjuster.predict(new["y_pred"], sensitive_features=new["group"], ids=new["id"])
     audits = {
         name: multifair.audit(y_true=new["y"], y_pred=decisions, sensitive_features=new["group"])

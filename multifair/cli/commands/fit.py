@@ -2,7 +2,7 @@
 
 from argparse import Namespace
 
-from multifair.cli.adjusting import adjuster_for, read_data
+from multifair.cli.adjusting import adjuster_and_data
 from multifair.cli.inputs import refuse_overwriting
 from multifair.cli.results import policy_figures, print_json, print_text
 from multifair.evaluation.verdict import verdict
@@ -10,9 +10,9 @@ from multifair.evaluation.verdict import verdict
 
 def run(options: Namespace) -> int:
     refuse_overwriting(options)
-    data = read_data(options)
-    adjuster = adjuster_for(options, data.counts).fit_encoded(data)
-    policy, finding = adjuster.policy_, verdict(adjuster)
+    adjuster, data = adjuster_and_data(options)
+    policy = adjuster.fit_encoded(data).policy_
+    finding = verdict(policy)
     if options.lp:
         adjuster.write_lp(options.lp, data)
     policy.save(options.output)

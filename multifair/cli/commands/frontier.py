@@ -3,7 +3,7 @@
 from argparse import Namespace
 from typing import Any
 
-from multifair.cli.adjusting import adjuster_for, read_data
+from multifair.cli.adjusting import adjuster_and_data, read_data
 from multifair.cli.inputs import refuse_overwriting
 from multifair.cli.results import policy_figures, print_json, print_text
 from multifair.core.errors import InputError
@@ -16,10 +16,10 @@ def run(options: Namespace) -> int:
     if options.output and not picking:
         raise InputError("-o saves a picked policy: give --accuracy-budget or --loss-weight too.")
     refuse_overwriting(options)
-    data = read_data(options)
+    adjuster, data = adjuster_and_data(options)
     held_out = read_data(options, options.held_out, data.counts) if options.held_out else None
     curve = frontier_encoded(
-        adjuster_for(options, data.counts),
+        adjuster,
         data,
         held_out=held_out,
         tolerances=options.tolerances,

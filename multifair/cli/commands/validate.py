@@ -3,8 +3,7 @@
 from argparse import Namespace
 from dataclasses import replace
 
-from multifair.adjusters.base import Encoded
-from multifair.cli.adjusting import adjuster_for, read_data
+from multifair.cli.adjusting import adjuster_and_data
 from multifair.cli.inputs import labelled_columns, source_of
 from multifair.cli.results import print_json, print_text
 from multifair.core.errors import InputError
@@ -13,18 +12,16 @@ from multifair.tables.reading import read_rows
 
 
 def run(options: Namespace) -> int:
-    data: Encoded
+    rows, subjects = None, None
     if options.subject or options.weight:  # counts cannot be split by person, or by weighted row
         wanted = replace(labelled_columns(options), key=options.subject)
-        data, subjects = read_rows(source_of(options), wanted)
-    else:
-        data, subjects = read_data(options), None
+        rows, subjects = read_rows(source_of(options), wanted)
     if subjects is not None and subjects.max() + 1 < options.cv:
         raise InputError(
             f"Column {options.subject!r} has {subjects.max() + 1} distinct values, too few for "
             f"{options.cv} folds. Lower --cv."
         )
-    adjuster = adjuster_for(options, data.counts)
+    adjuster, data = adjuster_and_data(options, rows)
     result = validate_encoded(
         {"Scores" if options.scores else "Labels": adjuster},
         data,
