@@ -1,18 +1,24 @@
 """What else could have been chosen: the other constraints, and other tolerances."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
+import pandas as pd
 from sklearn.base import clone
 
-from multifair.adjusters.base import Encoded
+from multifair.adjusters.base import Adjuster, Encoded
 from multifair.core.constraints import CONSTRAINTS, needs_positive_class
 from multifair.core.errors import InfeasibleError, InputError, SolverError
+from multifair.core.metrics import measure
 from multifair.core.policy import Policy
 from multifair.evaluation.frontier import Frontier, frontier_encoded
 from multifair.evaluation.verdict import Verdict, verdict
 from multifair.reporting.subject import Subject
 from multifair.reporting.wording import CONSTRAINT_MEANINGS, CONSTRAINT_NAMES, quoted
+
+_MOST_TRACED = 400  # cells; past this, an exact frontier has hundreds of corners
+_STEPS = 0, 0.12, 0.3, 0.6  # of the model's gap
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,8 +59,8 @@ def options(subject: Subject, own: Verdict) -> list[Option]:
             found.append(Option(title, meaning, True, policy, own))
             continue
         title += f", for {quoted(favourable[0])}" if favourable else ""
-        other = clone(subject.adjuster)
-        other.set_params(constraint=constraint, only_classes=favourable or settings.only_classes)
+        only_classes = favourable or settings.only_classes
+        other = _varied(subject, constraint=constraint, only_classes=only_classes)
         try:
             fitted = other.solve(fit_data(subject), policy.salt)
         except (InputError, SolverError) as error:
@@ -66,19 +72,52 @@ def options(subject: Subject, own: Verdict) -> list[Option]:
 
 def curve(subject: Subject) -> Frontier | str:
     """The frontier of the policy's constraint as a plain tolerance, or why there is none."""
-    constraint = subject.policy.settings.constraint or "term_by_term"
-    plain = clone(subject.adjuster)
-    plain.set_params(constraint=constraint, min_ratio=None, confidence=None)
+    policy, data = subject.policy, fit_data(subject)
+    constraint = policy.settings.constraint or "term_by_term"
+    plain = _varied(subject, constraint=constraint, min_ratio=None, confidence=None)
     held_out = subject.data if subject.basis == "other_rows" and is_like_for_like(subject) else None
+    is_quick = plain.has_fixed_menu(policy.counts) and policy.counts.weight.size <= _MOST_TRACED
     try:
-        return frontier_encoded(plain, fit_data(subject), held_out=held_out)
+        # A floor may rule out small tolerances, which only the frontier's own search allows for.
+        if is_quick or policy.settings.min_rate is not None:
+            return frontier_encoded(plain, data, held_out=held_out)
+        return _sketched(subject, plain, held_out)
     except (InputError, SolverError) as error:
         return _problem(error)
 
 
+def _sketched(subject: Subject, plain: Adjuster, held_out: Encoded | None) -> Frontier:
+    """A frontier at a few tolerances. The policy's own, often the slowest, is not fitted again."""
+    policy, settings, data = subject.policy, subject.policy.settings, fit_data(subject)
+    rates = settings.rates(policy.classes)
+    tolerances = {1.0, *(np.nan_to_num(rates.gap(data.counts.weight)) * np.array(_STEPS)).tolist()}
+    is_on_it = (
+        settings.constraint is not None
+        and not (settings.min_ratio or settings.confidence)
+        and settings.tolerance < 1
+        and is_like_for_like(subject)
+    )
+    tolerances -= {settings.tolerance} if is_on_it else set()
+    found = frontier_encoded(plain, data, held_out=held_out, tolerances=sorted(tolerances))
+    if not is_on_it:
+        return found
+    own = {
+        "tolerance": settings.tolerance,
+        **measure(policy.outcome.adjusted, rates, settings.loss),
+    }
+    own |= {f"outlook_{key}": value for key, value in vars(policy.outlook()).items()}
+    tested = measure(subject.effects.after.counts.weight, rates, settings.loss)
+    own |= {f"held_out_{key}": value for key, value in tested.items()}
+    row = pd.DataFrame([{key: float(own.get(key, np.nan)) for key in found.table}])
+    return replace(found, table=pd.concat([found.table, row]).sort_values("tolerance"))
+
+
+def _varied(subject: Subject, **changes: Any) -> Adjuster:
+    changes |= {"single_threshold": False} if subject.adjuster.uses_scores else {}
+    return clone(subject.adjuster).set_params(**changes)
+
+
 def _problem(error: Exception) -> str:
     if isinstance(error, InfeasibleError):
-        return (
-            "Not possible: no policy meets both this constraint and the floor on right decisions."
-        )
+        return "Not possible: no policy meets this constraint and the floor on right decisions."
     return f"Not computed. {error}"

@@ -7,8 +7,11 @@ import numpy as np
 
 from multifair.core.arrays import Floats, divide
 from multifair.core.counts import Counts
+from multifair.core.errors import InputError
+from multifair.core.labels import positions
 from multifair.core.policy import Policy
 from multifair.core.rows import Rows
+from multifair.core.threshold_rule import ThresholdRule
 from multifair.evaluation.audit import Audit
 
 
@@ -20,16 +23,33 @@ class Effects:
     ----------
     changed, by_chance : ndarray
         Weight by group: of decisions that overrule the model, and of those left to a draw.
+    moves : ndarray or None
+        From scored rows: the mean chance of each ``[group, predicted, decided]``.
     """
 
     before: Audit
     after: Audit
     changed: Floats
     by_chance: Floats
+    moves: Floats | None = None
+
+
+def read_against(policy: Policy, data: Any) -> Rows | Counts:
+    """Encoded rows on the policy's own classes, groups and black box; for labels, their counts."""
+    if not data.counts.weight.any():
+        raise InputError("There are no rows with a weight above 0.")
+    if not policy.rule.uses_scores:
+        return data.counts.on(policy.classes, policy.groups)
+    if data.classes != policy.classes:
+        raise InputError("The scores are not of the policy's classes: use policy.read_labelled.")
+    if isinstance(policy.rule, ThresholdRule):
+        data = replace(data, predicted=policy.rule.black_box(data.scores))
+    at = positions(data.groups, policy.groups, "sensitive_features", "groups")
+    return replace(data, groups=policy.groups, group=at[data.group])
 
 
 def effects_of(policy: Policy, data: Any = None) -> Effects:
-    """On ``data``, encoded on the policy's classes and groups; by default, on the fit rows."""
+    """On ``data`` from `read_against`; by default, on the fit rows."""
     if data is not None and policy.rule.uses_scores:
         return _row_by_row(policy, data)
     counts = policy.counts if data is None else data.counts
@@ -46,9 +66,9 @@ def _decided(counts: Counts, adjusted: Floats) -> Counts:
 
 def _row_by_row(policy: Policy, rows: Rows) -> Effects:
     chances = policy.rule.probabilities(rows.scores, rows.group)
-    weight = 1.0 if rows.weight is None else rows.weight
-    changed, by_chance = (
-        np.bincount(rows.group, weight * share, len(rows.groups)).astype(float)
-        for share in (1 - chances[np.arange(len(rows)), rows.predicted], chances.max(1) < 1 - 1e-9)
-    )
-    return Effects(Audit(rows.counts), Audit(rows.count(chances)), changed, by_chance)
+    moved = replace(rows, true=rows.predicted).count(chances)
+    changed = (moved.weight * (1 - np.eye(len(rows.classes)))).sum(axis=(1, 2))
+    drawn = (chances.max(axis=1) < 1) * (1.0 if rows.weight is None else rows.weight)
+    by_chance = np.bincount(rows.group, drawn, len(rows.groups)).astype(float)
+    moves = divide(moved.weight, moved.sizes[..., None])
+    return Effects(Audit(rows.counts), Audit(rows.count(chances)), changed, by_chance, moves)

@@ -8,6 +8,7 @@ import numpy as np
 
 from multifair import __version__
 from multifair.core.arrays import divide
+from multifair.core.draws import new_salt
 from multifair.core.label_table import LabelTable
 from multifair.core.policy import Policy
 from multifair.reporting.effects import Effects
@@ -71,8 +72,8 @@ def settings(subject: Subject, seed: Any) -> dict[str, str]:
     solver = parameters["solver"]
     shown = {key: _literal(value) for key, value in parameters.items()}
     shown["solver"] = "None" if solver is None else type(solver).__name__
-    # The seed gives the salt, with which a reader could foretell anyone's draw.
-    shown["random_state"] = "None" if seed is None else "not shown: it fixes each person’s draw"
+    gave_the_salt = isinstance(seed, int | np.integer) and new_salt(seed) == subject.policy.salt
+    shown["random_state"] = str(seed) if gave_the_salt else "kept as the salt in the policy’s file"
     return {"adjuster": type(subject.adjuster).__name__} | shown
 
 

@@ -12,11 +12,19 @@ import jinja2
 from multifair.adjusters.base import Encoded
 from multifair.core.atomic import write_text
 from multifair.core.display import as_text
+from multifair.core.mixture_rule import MixtureRule
 from multifair.core.policy import Policy
 from multifair.evaluation.verdict import Verdict, verdict
 from multifair.reporting import alternatives, evidence, gains, plots, wording
 from multifair.reporting.figures import svg
-from multifair.reporting.subject import Basis, Subject, existing_policy, subject_of
+from multifair.reporting.plots.matrices import draw_moves
+from multifair.reporting.subject import (
+    Basis,
+    Subject,
+    existing_policy,
+    is_one_threshold,
+    subject_of,
+)
 from multifair.reporting.summary import STANDING, summarise
 
 
@@ -117,13 +125,16 @@ def _written(subject: Subject, given: Any) -> Report:
         thin=evidence.thin_cells(policy),
         confusion=evidence.confusion(effects),
         overrulings=evidence.overrulings(policy),
-        parameters=evidence.settings(subject, getattr(given, "random_state", True)),
+        parameters=evidence.settings(subject, getattr(given, "random_state", None)),
         columns=evidence.columns(subject),
         versions=evidence.versions(),
         rates_figure=svg(plots.plot_rates, effects.before, effects.after, rate=rate),
         frontier_figure=not isinstance(curve, str)
         and svg(plots.plot_frontier, curve, chosen=policy),
         policy_figure=svg(plots.plot_policy, policy),
+        moves_figure=isinstance(policy.rule, MixtureRule)
+        and svg(draw_moves, effects.moves, policy.counts),
+        one_threshold=is_one_threshold(policy),
     )
     return Report(page, policy, subject.basis, judged, summary.headline, subject.fingerprint)
 
@@ -139,6 +150,6 @@ def _template() -> jinja2.Template:
     )
     filters = wording.name, wording.quoted, wording.percent, wording.points, wording.signed
     environment.filters |= {each.__name__: each for each in filters}
-    environment.filters["count"] = "{:,.0f}".format
+    environment.filters |= {"count": "{:,.0f}".format, "score": "{:.7g}".format}
     environment.globals |= {"wording": wording, "STANDING": STANDING, "THIN": evidence.THIN}
     return environment.get_template("report.html")

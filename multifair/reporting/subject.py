@@ -4,10 +4,9 @@ import copy
 import hashlib
 import json
 import warnings
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 from typing import Any, Literal
 
-import numpy as np
 from sklearn.base import clone
 
 from multifair.adjusters.base import Adjuster, Encoded
@@ -16,11 +15,11 @@ from multifair.adjusters.scores import ScoreAdjuster
 from multifair.core.counts import Counts
 from multifair.core.draws import new_salt
 from multifair.core.errors import FairnessWarning, InputError
-from multifair.core.labels import positions
 from multifair.core.policy import Policy
 from multifair.core.rows import Rows
 from multifair.core.settings import Settings
-from multifair.reporting.effects import Effects, effects_of
+from multifair.core.threshold_rule import ThresholdRule
+from multifair.reporting.effects import Effects, effects_of, read_against
 
 Basis = Literal["fitted_here", "fit_rows", "other_rows"]
 
@@ -45,7 +44,7 @@ class Subject:
 
     @property
     def fingerprint(self) -> str:
-        """Of the rule alone. The salt stays out, since it would let a reader foretell draws."""
+        """Of the rule alone: the salt changes who is drawn, but nobody's chances."""
         policy = self.policy
         rule = [policy.classes, policy.groups, policy.rule.kind, policy.rule.to_json()]
         return hashlib.sha256(json.dumps(rule, sort_keys=True).encode()).hexdigest()[:16]
@@ -75,42 +74,42 @@ def subject_of(given: Any, data: Encoded, policy: Policy | None) -> Subject:
     if uses_scores and getattr(data, "scores", None) is None:
         raise InputError("A report on a policy of scores needs rows with their scores.")
     data = data if uses_scores else data.counts
-    basis: Basis = "fitted_here"
     if policy is None:
         data.counts.checked()
         fresh = clone(given)
         policy = fresh.solve(data, new_salt(fresh.random_state))
-    else:
-        data = _laid_out(data, policy)
-        basis = "fit_rows" if _is_fitted_on(policy, data) else "other_rows"
-    effects = effects_of(policy, data if basis == "other_rows" else None)
+        return Subject(policy, _like(policy, given), data, "fitted_here", effects_of(policy, data))
+    data = read_against(policy, data)
+    effects = effects_of(policy, data)
+    basis: Basis = "fit_rows" if _is_fitted_on(policy, effects) else "other_rows"
     return Subject(policy, _like(policy, given), data, basis, effects)
 
 
-def _laid_out(data: Encoded, policy: Policy) -> Encoded:
-    if not data.counts.weight.any():
-        raise InputError("There are no rows with a weight above 0.")
-    if isinstance(data, Counts):
-        return data.on(policy.classes, policy.groups)
-    if data.classes != policy.classes:
-        raise InputError("The scores are not of the policy's classes: use policy.read_labelled.")
-    at = positions(data.groups, policy.groups, "sensitive_features", "groups")
-    return replace(data, groups=policy.groups, group=at[data.group])
+def _is_fitted_on(policy: Policy, effects: Effects) -> bool:
+    """A policy keeps no rows, so the same totals, before and after, are taken as the same rows."""
+    own, given = policy.counts, effects.before.counts
+    pairs = [
+        (own.rows, given.rows, 0.0),
+        (own.weight, given.weight, 1e-9),
+        (policy.outcome.adjusted, effects.after.counts.weight, 1e-4),  # scores saved with rounding
+    ]
+    return all(abs(a - b).max() <= precision * a.sum() for a, b, precision in pairs)
 
 
-def _is_fitted_on(policy: Policy, data: Encoded) -> bool:
-    def same(left: Any, right: Any) -> bool:
-        return np.allclose(left, right, rtol=0, atol=1e-9 * left.sum())
-
-    own, given = policy.counts, data.counts
-    if not (same(own.rows, given.rows) and same(own.weight, given.weight)):
-        return False
-    return same(policy.outcome.adjusted, policy.rule.count(data).weight)
+def is_one_threshold(policy: Policy) -> bool:
+    """Whether the policy is the same thresholds for every group."""
+    rule = policy.rule
+    return (
+        isinstance(rule, ThresholdRule)
+        and len({(*each.cuts, *each.chances) for each in rule.bands}) == 1
+    )
 
 
 def _like(policy: Policy, given: Any) -> Adjuster:
     """The settings are the policy's, since an adjuster's may have been set anew since its fit."""
     if isinstance(given, Policy):
-        given = ScoreAdjuster() if policy.rule.uses_scores else LabelAdjuster()
+        single = policy.settings.constraint is None and is_one_threshold(policy)
+        scores = policy.rule.uses_scores
+        given = ScoreAdjuster(single_threshold=single) if scores else LabelAdjuster()
     settings = {field.name: getattr(policy.settings, field.name) for field in fields(Settings)}
     return clone(given).set_params(**settings, random_state=int(policy.salt, 16))

@@ -9,6 +9,7 @@ from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.patches import Patch
 
 from multifair.core.arrays import Floats, divide
+from multifair.core.counts import Counts
 from multifair.core.labels import Label
 from multifair.reporting.plots import style
 from multifair.reporting.plots.stages import stages
@@ -42,10 +43,16 @@ def plot_confusion(audit: Any, after: Any = None, *, ax: Any = None) -> Axes:
     counts = next(iter(compared.values()))
     shares = np.stack([divide(c.weight, c.sizes[..., None]) for c in compared.values()], axis=1)
     axes = "Decision", "True class"
-    return draw_matrices(ax, shares, counts.groups, list(compared), counts.classes, axes)
+    return _draw(ax, shares, counts.groups, list(compared), counts.classes, axes)
 
 
-def draw_matrices(
+def draw_moves(table: Floats, counts: Counts, ax: Any) -> Axes:
+    """Draw the chances ``table[group, predicted, decided]``."""
+    axes = "Decision", "The model’s prediction"
+    return _draw(ax, table[:, None], counts.groups, [""], counts.classes, axes)
+
+
+def _draw(
     ax: Any,
     shares: Floats,
     groups: Sequence[Label],
@@ -69,7 +76,7 @@ def draw_matrices(
             _shade(ax, tiles.corner(panel), values, cell)
             _write(ax, tiles.corner(panel), values, size, numbered)
         by_number = _name_classes(ax, tiles, classes)
-        note = "; columns are numbered as the rows" * by_number
+        note = "; numbered as the rows" * by_number
         style.name_axes(ax, f"{axes[0]} (% of each row{note})", axes[1])
         if not numbered:
             steps = np.linspace(0, 1, 5)
@@ -119,7 +126,7 @@ def _name_classes(ax: Axes, tiles: Tiles, classes: Sequence[Label]) -> bool:
     rows = style.fitted(classes, 24, min(style.lines(cell, size), 2))
     if by_number:
         columns = [str(i + 1) for i in range(n)]
-        rows = [f"{row}  {number}" for row, number in zip(rows, columns, strict=True)]
+        rows = [f"{row} ({number})" for row, number in zip(rows, columns, strict=True)]
     ax.set_xticks(tiles.across(centres), columns * tiles.columns, fontsize=size, **style.TEXT)
     ax.set_yticks(tiles.down(1 - centres), rows * tiles.rows, fontsize=size, **style.TEXT)
     return by_number
