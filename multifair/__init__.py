@@ -61,13 +61,15 @@ _PACKAGES = {"datasets": "datasets", "training": "training", "plots": "reporting
 __all__ = sorted(_HOMES)
 
 
-def __getattr__(name: str) -> Any:
-    if name in _PACKAGES:
-        return import_module(f"multifair.{_PACKAGES[name]}")
-    if name not in _HOMES:
-        raise AttributeError(f"module 'multifair' has no attribute {name!r}")
-    globals()[name] = getattr(import_module(f"multifair.{_HOMES[name]}"), name)
-    return globals()[name]
+if not TYPE_CHECKING:  # so that a type checker still catches a misspelt name
+
+    def __getattr__(name: str) -> Any:
+        if name in _PACKAGES:
+            return import_module(f"multifair.{_PACKAGES[name]}")
+        if name not in _HOMES:
+            raise AttributeError(f"module 'multifair' has no attribute {name!r}")
+        globals()[name] = getattr(import_module(f"multifair.{_HOMES[name]}"), name)
+        return globals()[name]
 
 
 def __dir__() -> list[str]:

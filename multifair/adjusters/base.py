@@ -94,16 +94,19 @@ class Adjuster(BaseEstimator, ABC):
         if not is_lazy(*arguments):
             return self.encode(*arguments)
         if self.uses_scores:
-            return sample_partitions(*arguments, random_state=self.random_state)
+            return self.prepared(sample_partitions(*arguments, random_state=self.random_state))
         return count_partitions(*arguments)
 
     def encode(
         self, predictions: Any, y: Any, sensitive_features: Any, sample_weight: Any = None
     ) -> Rows:
         """Check and encode rows once, for callers that fit many times."""
-        return encode_rows(
-            predictions, y, sensitive_features, sample_weight, scores=self.uses_scores
-        )
+        arguments = predictions, y, sensitive_features, sample_weight
+        return self.prepared(encode_rows(*arguments, scores=self.uses_scores))
+
+    def prepared(self, rows: Rows) -> Rows:
+        """The last step of `encode`: whatever needs all the rows at once."""
+        return rows
 
     def fit_encoded(self, data: Encoded) -> Self:
         """`fit`, from rows that are already encoded or counted."""

@@ -1,6 +1,5 @@
 """The table that everything is computed from: counts[group, true, predicted]."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -8,12 +7,13 @@ import numpy as np
 import pandas as pd
 
 from multifair.core.arrays import Flags, Floats, divide
-from multifair.core.encoding import SCORE_ADVICE
 from multifair.core.errors import InputError
 from multifair.core.labels import (
     MAX_CLASSES,
     MAX_GROUPS,
+    SCORE_ADVICE,
     Label,
+    fractions,
     group_index,
     joined,
     label_index,
@@ -156,8 +156,7 @@ class Counts:
         never_true = (true == 0) & (predicted > 0)
         stray, known = self._classes_where(never_true), self._classes_where(true > 0)
         if stray and (
-            (_has_fractions(stray) and not _has_fractions(known))
-            or not _share_names(self.rows.sum(axis=0))
+            (fractions(stray) and not fractions(known)) or not _share_names(self.rows.sum(axis=0))
         ):
             advice = "" if any(isinstance(label, str) for label in stray) else f" {SCORE_ADVICE}"
             raise InputError(
@@ -167,10 +166,6 @@ class Counts:
 
     def _classes_where(self, chosen: Any) -> list[Label]:
         return [self.classes[position] for position in np.flatnonzero(chosen)]
-
-
-def _has_fractions(labels: Sequence[Label]) -> bool:
-    return any(isinstance(label, float) and not label.is_integer() for label in labels)
 
 
 def _share_names(table: Floats) -> bool:

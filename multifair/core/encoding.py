@@ -22,6 +22,7 @@ from multifair.core.factorize import SAMPLE, factorize
 from multifair.core.labels import (
     MAX_CLASSES,
     MAX_GROUPS,
+    SCORE_ADVICE,
     Label,
     as_label,
     is_blank,
@@ -48,7 +49,6 @@ __all__ = [
 ]
 
 _GROUP_ADVICE = "If this is an id, choose another column; if it is an age or the like, band it."
-SCORE_ADVICE = "If these are probabilities or scores, use ScoreAdjuster (or --scores)."
 
 
 @dataclass(frozen=True)
@@ -101,6 +101,8 @@ def encode_groups(
     parts = [_encode(column, name, MAX_GROUPS, "groups", _GROUP_ADVICE) for _, column in columns]
     if len(parts) == 1:
         return parts[0]
+    if any(isinstance(part.labels[0], tuple) for part in parts):
+        raise InputError(f"{name} must hold one plain value in each row of each column.")
     codes, combinations = parts[0].codes, [(label,) for label in parts[0].labels]
     for part in parts[1:]:
         width = len(part.labels)

@@ -19,6 +19,8 @@ def factorize(column: Any) -> tuple[Codes, Any]:
     if isinstance(column, pd.Categorical):
         found = _categories(column)
     elif isinstance(column, np.ndarray):
+        if not column.dtype.isnative:  # as SAS and FITS files give; pandas refuses it
+            column = column.astype(column.dtype.newbyteorder())
         if column.dtype.kind in "biuf":
             found = _small_whole_numbers(column)
         elif column.dtype.kind == "U" and len(column) > SAMPLE:

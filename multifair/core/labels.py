@@ -20,6 +20,7 @@ Label = str | int | float | bool | tuple["Label", ...]
 
 MAX_CLASSES = 100
 MAX_GROUPS = 500
+SCORE_ADVICE = "If these are probabilities or scores, use ScoreAdjuster (or --scores)."
 WHOLE_NUMBER = r"^(-?[0-9]+)\.0+$"  # how 17 is saved once its column has held a blank
 
 
@@ -48,6 +49,11 @@ def is_blank(label: Label) -> bool:
     if isinstance(label, tuple):
         return any(is_blank(part) for part in label)
     return not label.strip() if isinstance(label, str) else label != label
+
+
+def fractions(labels: Iterable[Label]) -> list[Label]:
+    """The labels that look more like scores than like classes."""
+    return [label for label in labels if isinstance(label, float) and not label.is_integer()]
 
 
 def ordered(labels: Iterable[Label]) -> tuple[Label, ...]:
@@ -104,6 +110,8 @@ def positions(labels: Sequence[Label], known: Sequence[Label], name: str, kind: 
         hint = " Check the type, case and spaces." if spelling(unknown[0]) in spelt else ""
         if known and len(label_parts(unknown[0])) != len(label_parts(known[0])):
             hint = f" Each has {len(label_parts(known[0]))} value(s), one for each column."
+        if kind == "classes" and fractions(unknown):
+            hint = f" {SCORE_ADVICE}"
         raise InputError(
             f"{name} has {listed(unknown)}, not among the known {kind}: {listed(known, 30)}.{hint}"
         )

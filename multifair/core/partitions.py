@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from multifair.core.arrays import Floats, divide
-from multifair.core.columns import is_lazy, is_matrix, parts_of
+from multifair.core.columns import is_matrix, parts_of
 from multifair.core.counts import Counts
 from multifair.core.draws import generator
 from multifair.core.errors import InputError
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 
 SAMPLE_ROWS = 1_000_000
 _FAN_IN = 8
+_HEAD = 1000
 _NAMES = ("predictions", "y")
 
 
@@ -33,13 +34,14 @@ class Partitions:
 
     def __init__(self, arguments: Mapping[str, Any]) -> None:
         import dask.dataframe as dd
+        from dask.array import Array
 
         given = [(n, part) for n, a in arguments.items() if a is not None for part in parts_of(a)]
         for name, part in given:
-            if not is_lazy(part):
+            if not isinstance(part, dd.Series | dd.DataFrame | Array):
                 raise InputError(
-                    f"{name} is not a Dask column, but other arguments are. "
-                    "Take every argument from one Dask frame."
+                    f"{name} is a {type(part).__name__} and not a Dask column, but some arguments "
+                    "are. Take every argument from one Dask frame."
                 )
         if len({part.npartitions for _, part in given}) > 1:
             sizes = ", ".join(f"{name} has {part.npartitions:,}" for name, part in given)
@@ -53,7 +55,7 @@ class Partitions:
         for _, part in given:
             if isinstance(part, dd.Index):
                 part = part.to_series()
-            elif not isinstance(part, dd.Series | dd.DataFrame):
+            elif isinstance(part, Array):
                 part = dd.from_dask_array(part, index=index)
             self._columns.append(part)
         self.index = self._columns[0]._meta.index
@@ -72,16 +74,14 @@ class Partitions:
         return dd.map_partitions(_numbered, *self._columns, task=task, meta=meta)
 
     def total(self, work: Callable[..., Any], combine: Callable[[Sequence[Any]], Any]) -> Any:
-        """Compute ``work(number, *arguments)`` for each partition, and combine the results."""
+        """Compute ``work(number, *arguments)`` for each partition, and combine up a tree."""
         from dask import delayed
 
         level = self.map(partial(_boxed, work), pd.Series(dtype=object)).to_delayed()
-        while True:
+        while len(level) > 1:
             batches = [level[start : start + _FAN_IN] for start in range(0, len(level), _FAN_IN)]
             level = [delayed(_combined)(combine, *batch) for batch in batches]
-            if len(level) == 1:
-                break
-        results = level[0].compute()
+        results = list(level[0].compute())
         if not results:
             raise InputError(f"{next(iter(self._layout))} has no rows.")
         return results[0]
@@ -198,16 +198,13 @@ def _keep_chances(sizes: Floats, limit: int) -> Floats:
 
 def _sample(cells: Counts, chance: Floats, seed: int, number: int, *arguments: Any) -> Rows:
     rows = encode_rows(*arguments, scores=True, like=cells)
-    return rows.take(_stream(seed, number).random(len(rows)) < chance.take(rows.cell))
+    draws = np.random.default_rng([seed, number]).random(len(rows))
+    return rows.take(draws < chance.take(rows.cell))
 
 
 def _seed(random_state: Any) -> int:
     """Drawn once, so that a partition that is computed again gives the same rows."""
     return int.from_bytes(generator(random_state).bytes(16))
-
-
-def _stream(seed: int, number: int) -> np.random.Generator:
-    return np.random.default_rng([seed, number])
 
 
 def lazy_decisions(
@@ -225,9 +222,11 @@ def _decide(
     policy: "Policy", seed: int, dtype: Any, number: int, index: pd.Index, *arguments: Any
 ) -> pd.Series:
     predictions, groups, ids = arguments
-    decisions = policy.predict(
-        predictions, sensitive_features=groups, ids=ids, random_state=_stream(seed, number)
-    )
+    # Dask renumbers partitions that are picked out, so their first rows tell them apart as well.
+    heads = [part.iloc[:_HEAD] for part in (*parts_of(predictions), *parts_of(groups))]
+    marks = [int(pd.util.hash_pandas_object(head).to_numpy().sum()) for head in heads]
+    rng = np.random.default_rng([seed, number, *marks])
+    decisions = policy.predict(predictions, sensitive_features=groups, ids=ids, random_state=rng)
     return pd.Series(decisions, index, dtype, "adjusted")
 
 

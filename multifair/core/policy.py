@@ -1,7 +1,7 @@
 """A fitted policy: plain data that decides. Using one needs no solver and no scikit-learn."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from os import PathLike
 from typing import Any
@@ -184,9 +184,10 @@ class Policy(Readable):
     ) -> Rows:
         """Check labelled rows, and encode them on this policy's classes and groups."""
         scores = self.rule.uses_scores
-        return encode_rows(
+        rows = encode_rows(
             predictions, y, sensitive_features, sample_weight, scores=scores, like=self.counts
         )
+        return replace(rows, predicted=self.rule.black_box(rows.scores)) if scores else rows
 
     @cached_property
     def outcome(self) -> Outcome:

@@ -14,16 +14,18 @@ from multifair.core.atomic import write_text
 from multifair.core.counts import ColumnNames, Counts, refuse_oversize
 from multifair.core.errors import PolicyFileError
 from multifair.core.label_table import LabelTable
-from multifair.core.labels import Label
+from multifair.core.labels import Label, is_blank
+from multifair.core.mixture_rule import MixtureRule
 from multifair.core.policy import Guarantee, Policy
 from multifair.core.rules import Rule
 from multifair.core.settings import Settings, checked_settings
 from multifair.core.stored import stored_array
+from multifair.core.threshold_rule import ThresholdRule
 
 FORMAT = "multifair-policy"
 VERSION = 1
 MAX_BYTES = 200_000_000
-RULES: tuple[type[Rule], ...] = (LabelTable,)
+RULES: tuple[type[Rule], ...] = (LabelTable, ThresholdRule, MixtureRule)
 
 
 def save(policy: Policy, path: str | PathLike[str]) -> None:
@@ -68,9 +70,10 @@ def load(path: str | PathLike[str]) -> Policy:
     PolicyFileError
         If the file is cut short, invalid, or from a later release.
     """
-    with Path(path).expanduser().open("rb") as file:
-        large = Path(file.name).stat().st_size > MAX_BYTES
-        content = b"?" if large else file.read()
+    file = Path(path).expanduser()
+    if file.stat().st_size > MAX_BYTES:
+        raise PolicyFileError(f"{path} is not a multifair policy: it is over {MAX_BYTES:,} bytes.")
+    content = file.read_bytes()
     try:
         document = json.loads(content)
     except (ValueError, RecursionError) as error:
@@ -89,13 +92,20 @@ def load(path: str | PathLike[str]) -> Policy:
         )
     try:
         return _policy(document)
-    except (KeyError, ValueError, TypeError, AttributeError) as error:
+    except (
+        LookupError,
+        ValueError,
+        TypeError,
+        AttributeError,
+        OverflowError,
+        RecursionError,
+    ) as error:
         cause = f"{error} is missing" if isinstance(error, KeyError) else str(error).rstrip(".")
         raise PolicyFileError(f"{path} is not a valid policy: {cause}.") from error
 
 
 def _policy(document: dict[str, Any]) -> Policy:
-    if document["version"] != VERSION:
+    if type(document["version"]) is not int or document["version"] != VERSION:
         raise ValueError(f"there is no format version {document['version']!r}")
     counts = _counts(document)
     stored = document["settings"]
@@ -107,12 +117,16 @@ def _policy(document: dict[str, Any]) -> Policy:
         raise ValueError(f"there is no kind of rule called {document['rule']['kind']!r}")
     rule = kinds[document["rule"]["kind"]].from_json(document["rule"], counts)
     cost = document["guarantee"]
-    guarantee = cost and Guarantee(
-        float(stored_array(cost, "plain_accuracy", ())),
-        float(stored_array(cost, "plain_loss", ())),
-        stored_array(cost, "rows_needed", counts.sizes.shape, lowest=0),
+    guarantee = (
+        None
+        if cost is None
+        else Guarantee(
+            float(stored_array(cost, "plain_accuracy", ())),
+            float(stored_array(cost, "plain_loss", ())),
+            stored_array(cost, "rows_needed", counts.sizes.shape, lowest=0),
+        )
     )
-    return Policy(rule, counts, settings, document["salt"], guarantee or None)
+    return Policy(rule, counts, settings, document["salt"], guarantee)
 
 
 def _counts(document: dict[str, Any]) -> Counts:
@@ -121,7 +135,7 @@ def _counts(document: dict[str, Any]) -> Counts:
     shape, tables = (len(groups), len(classes), len(classes)), document["counts"]
     keys = ("weight", "squares", "rows") if tables.keys() - {"rows"} else ("rows",) * 3
     weight, squares, rows = (stored_array(tables, key, shape, lowest=0) for key in keys)
-    if not rows.any() or ((weight > 0) != (rows > 0)).any():
+    if not rows.any() or ((weight > 0) != (rows > 0)).any() or not squares.any():
         raise ValueError("'counts' are empty, or their weights do not match their rows")
     columns = document["columns"]
     names = ColumnNames(
@@ -143,9 +157,9 @@ def _labels(document: dict[str, Any], key: str) -> tuple[Label, ...]:
 
 
 def _label(value: Any) -> Label:
-    if isinstance(value, list):
+    if isinstance(value, list) and value and not any(isinstance(part, list) for part in value):
         return tuple(_label(part) for part in value)
-    if not isinstance(value, str | int | float) or value != value:
+    if not isinstance(value, str | int | float) or is_blank(value) or value in (np.inf, -np.inf):
         raise ValueError(f"{value!r} cannot be a class or a group")
     return value
 
@@ -157,6 +171,6 @@ def _name(value: Any) -> Any:
 
 
 def _names(values: Any) -> tuple[str, ...] | None:
-    if values is not None and not isinstance(values, list):
+    if values is not None and (not isinstance(values, list) or None in values):
         raise ValueError(f"{values!r} must be a list of column names")
-    return values and tuple(_name(value) for value in values)  # type: ignore[return-value]
+    return None if values is None else tuple(_name(value) for value in values)

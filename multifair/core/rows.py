@@ -19,14 +19,14 @@ from multifair.core.columns import (
 )
 from multifair.core.counts import ColumnNames, Counts, refuse_oversize
 from multifair.core.encoding import (
-    SCORE_ADVICE,
     Coded,
     encode_classes,
     encode_groups,
     encode_weights,
     numbers,
 )
-from multifair.core.labels import Label, ordered, refuse_lookalikes
+from multifair.core.errors import InputError
+from multifair.core.labels import SCORE_ADVICE, Label, fractions, listed, ordered, refuse_lookalikes
 from multifair.core.probabilities import encode_probabilities, named_classes
 
 
@@ -153,6 +153,12 @@ def encode_rows(
         predicted = Coded(codes, classes)
     else:
         values, predicted = None, encode_classes(predictions, prediction_name, SCORE_ADVICE)
+        # Once added to earlier chunks, a chunk of scores could not be taken out again.
+        if not like and len(fractions(predicted.labels)) > 2 and not fractions(true.labels):
+            raise InputError(
+                f"{prediction_name} holds {listed(predicted.labels, 3)}, but the true labels are "
+                f"{listed(true.labels)}. {SCORE_ADVICE}"
+            )
     require_same_length(
         {
             prediction_name: predicted.codes,

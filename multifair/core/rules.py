@@ -54,6 +54,10 @@ class Rule(ABC):
     def choose_one(self, value: Any, group: int, draw: float) -> int:
         """What `choose` gives for one row, without the cost of arrays."""
 
+    def black_box(self, inputs: Any) -> Codes:
+        """What the model itself decides for each row."""
+        return inputs.argmax(axis=1) if self.uses_scores else inputs
+
     def count(self, data: Any) -> Counts:
         """The expected decisions on labelled `Rows`."""
         rows: Rows = data
