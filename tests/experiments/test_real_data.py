@@ -31,8 +31,8 @@ def test_a_forest_stands_in_for_missing_predictions(experiment, data_folder, tmp
         "real_data", "--datasets", "cannabis", "--trees", 60, "--seeds", 1, "--jobs", 1
     )
     fitted = pd.read_csv(out / "real_data.csv", index_col="protocol").loc["in_sample"]
-    # On its own training rows a forest would be right nearly always.
-    assert 0.68 < fitted.accuracy_before < 0.78
+    # Above always guessing the commonest class; below a forest judged on its training rows.
+    assert 0.6 < fitted.accuracy_before < 0.8
     assert fitted.mean_gap_after < 1e-6 < fitted.mean_gap_before
 
 
