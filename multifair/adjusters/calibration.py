@@ -8,8 +8,7 @@ from multifair.core.arrays import Floats
 from multifair.core.recalibration import features
 
 _MOST_ROWS = 20_000
-_SHARED_RIDGE, _OWN_RIDGE = 3.0, 30.0  # in rows
-_LOOSE = 0.03  # of the ridge, for the intercepts: groups do differ in their base rates
+_SHARED_RIDGE, _OWN_RIDGE, _INTERCEPT_RIDGE, _RIGID = 3.0, 5.0, 1.0, 1e9  # in rows
 _ITERATIONS = 40
 _DECIMALS = 4
 
@@ -18,18 +17,28 @@ def recalibrations(samples: list[Sample]) -> list[Floats]:
     """Each group's ``coefficients[feature, true]``, for `beliefs`."""
     n_classes = samples[0].scores.shape[1]
     as_given = np.eye(2 * n_classes + 1, n_classes)
-    shared = _regress(joined_samples(samples), as_given, _SHARED_RIDGE)
-    return [_regress(sample, shared, _OWN_RIDGE).round(_DECIMALS) for sample in samples]
+    shared, _ = _regress(joined_samples(samples), as_given, _SHARED_RIDGE)
+    return [_for_group(sample, shared).round(_DECIMALS) for sample in samples]
 
 
-def _regress(sample: Sample, prior: Floats, ridge: float) -> Floats:
-    """A multinomial logistic regression whose ridge pulls towards ``prior``."""
+def _for_group(sample: Sample, shared: Floats) -> Floats:
+    """The group's own base rates, and its own slopes as far as they gain more than chance would."""
     if not len(sample):
-        return prior
+        return shared
+    base, _ = _regress(sample, shared, _RIGID)
+    own, signal = _regress(sample, base, _OWN_RIDGE)
+    return base + signal * (own - base)
+
+
+def _regress(sample: Sample, prior: Floats, ridge: float) -> tuple[Floats, float]:
+    """A multinomial logistic regression whose ridge pulls towards ``prior``.
+
+    Also the share of its gain over ``prior`` that is more than noise (James and Stein).
+    """
     # Only distinct rows are counted, so that a weight of 3 is three copies at any scale.
-    penalty = np.append(np.ones(len(prior) - 1), _LOOSE) * ridge / len(sample)
+    penalty = np.append(np.full(len(prior) - 1, ridge), _INTERCEPT_RIDGE) / len(sample)
     sample = sample.thinned(_MOST_ROWS)
-    inputs, weight = features(sample.scores).T, sample.weight / sample.weight.sum()
+    inputs, weight = features(sample.scores.T), sample.weight / sample.weight.sum()
     # In these coordinates the curvature is about equal every way, so a few steps are enough.
     curvature = (inputs * weight) @ inputs.T / prior.shape[1] + np.diag(penalty)
     basis = np.linalg.inv(np.linalg.cholesky(curvature))
@@ -50,4 +59,7 @@ def _regress(sample: Sample, prior: Floats, ridge: float) -> Floats:
 
     options = {"maxiter": _ITERATIONS, "ftol": 1e-6}
     best = minimize(objective, np.zeros(prior.size), jac=True, method="L-BFGS-B", options=options)
-    return prior + (best.x.reshape(prior.T.shape) @ basis).T
+    step = best.x.reshape(prior.T.shape)
+    freedom = (len(prior) - np.trace(stiffness)) * (len(step) - 1)
+    deviance = 2 * len(sample) * (objective(0 * best.x)[0] - best.fun)
+    return prior + (step @ basis).T, 1 - freedom / max(deviance, freedom)

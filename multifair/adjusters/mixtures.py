@@ -1,17 +1,25 @@
-"""Adjust scores of more than two classes: offer the program plain rules to mix."""
+"""Adjust scores of more than two classes: offer the program a few plain rules to mix."""
 
+from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from multifair.adjusters.calibration import recalibrations
-from multifair.adjusters.mixture_search import Panel, offer, search
-from multifair.adjusters.samples import group_samples
-from multifair.core.arrays import Floats, divide
+from multifair.adjusters.labels import LabelMenu
+from multifair.adjusters.mixture_evidence import by_class, evidence
+from multifair.adjusters.mixture_search import Candidate, Search, basics, offer
+from multifair.adjusters.panels import Panel
+from multifair.adjusters.samples import group_samples, shrunk_samples
+from multifair.core.arrays import Floats
+from multifair.core.counts import Counts
+from multifair.core.errors import InfeasibleError, SolverError
 from multifair.core.generation import as_columns
 from multifair.core.menu import Menu
 from multifair.core.mixture_rule import Mixture, MixtureRule
 from multifair.core.posterior import Bins
+from multifair.core.program import Program
 from multifair.core.rows import Rows
 from multifair.core.rules import Outcome
 from multifair.core.settings import Settings
@@ -23,47 +31,86 @@ def mixture_menu(rows: Rows, settings: Settings, solver: Any) -> Menu:
 
 
 class MixtureMenu(Menu):
+    """One column for each plain rule. The rules suit one tolerance; see `retune`."""
+
     def __init__(self, rows: Rows, settings: Settings, solver: Any) -> None:
-        self._counts = rows.counts
-        samples = group_samples(rows)
-        self._panels = [Panel(*each) for each in zip(samples, recalibrations(samples), strict=True)]
-        self._rules = search(self._panels, rows.counts, settings, solver)
-        self.columns = as_columns(
-            [offer(self._panels, g, r, Panel.observed) for g, r in self._rules]
-        )
+        self._counts, self._solver = rows.counts, solver
+        own = group_samples(rows)
+        seen = shrunk_samples(own) if settings.shrink else own
+        total = rows.counts.weight.sum()
+        standard = [sample.standardised(total) for sample in seen]
+        fits = recalibrations([s.standardised(total) for s in own] if settings.shrink else standard)
+        self._own = list(map(Panel, own, fits))
+        self._seen = list(map(Panel, seen, fits)) if settings.shrink else self._own
+        self._standard = list(map(Panel, standard, fits))
+        self._choose(settings)
+
+    def _choose(self, settings: Settings) -> None:
+        found = self._search(settings)
+        fallback = basics(*self._counts.sizes.shape)
+        label_loss, labels = _label_optimum(self._counts, settings, self._solver)
+        if settings.confidence is not None:
+            # The margins leave less than the tolerance, and some rates nothing at all.
+            ratio = settings.min_ratio and 1.0
+            found += self._search(replace(settings, tolerance=0.0, min_ratio=ratio))
+            self._offer(found + labels + fallback)
+            return
+        # The true loss would draw in any other rule on offer, however much it left to chance.
+        self._offer(found)
+        if self._loss(settings) < label_loss - 1e-9 * abs(label_loss):
+            return
+        self._offer(found + labels + fallback)
+        if self._loss(settings) == np.inf:  # so that the error can say what is to blame
+            alone = replace(settings, constraint=None, min_ratio=None)
+            self._offer(self._candidates + self._search(alone))
+
+    def _search(self, settings: Settings) -> list[Candidate]:
+        found = Search(self._standard, self._counts, settings).run().candidates
+        as_given = np.arange(len(self._counts.classes))
+        return [(g, rule if len(self._own[g].sample) else as_given) for g, rule in found]
+
+    def _offer(self, candidates: list[Candidate]) -> None:
+        distinct = {(group, rule.tobytes()): (group, rule) for group, rule in candidates}
+        self._candidates = list(distinct.values())
+        self.columns = as_columns([offer(self._seen, each) for each in self._candidates])
+
+    def _loss(self, settings: Settings) -> float:
+        with suppress(InfeasibleError, SolverError):
+            return Program(self._counts, settings, self.columns, self._solver).solve().loss
+        return np.inf
 
     def rule(self, shares: Floats) -> MixtureRule:
         mixtures, parts = [], []
-        for group, panel in enumerate(self._panels):
+        for group, panel in enumerate(self._own):
             used = np.flatnonzero((self.columns.block == group) & (shares > 0))
-            mixture = Mixture(
-                panel.coefficients, tuple(self._rules[i][1] for i in used), shares[used]
-            )
-            chances, sample = mixture.chances(panel.belief, panel.predicted), panel.sample
-            member = np.eye(chances.shape[1])[sample.true].T
-            free = divide(
-                np.maximum(chances - mixture.regardless, 0),
-                np.array(1 - mixture.regardless.sum() - 1e-12),
-                1 / len(member),
-            )
-            free /= free.sum(axis=1, keepdims=True)
-            parts.append(
-                (
-                    member * sample.weight @ chances,
-                    sample.weight @ (1 - chances[np.arange(len(sample)), panel.predicted]),
-                    sample.weight @ (chances.max(axis=1) < 1),
-                    member * sample.weight @ free,
-                    member * sample.squares @ free,
-                )
-            )
+            used = used[np.argsort(-shares[used].round(9), kind="stable")]
+            rules = tuple(self._candidates[column][1] for column in used)
+            mixture = Mixture(panel.coefficients, rules, shares[used])
+            chances, weight = mixture.chances(panel.belief, panel.predicted), panel.sample.weight
+            kept = chances[np.arange(len(weight)), panel.predicted]
+            outcome = by_class(panel, weight, chances), weight @ (1 - kept)
+            by_chance = weight @ ((chances > 0) & (chances < 1)).any(axis=1)
+            parts.append((*outcome, by_chance, *evidence(panel, mixture, chances)))
             mixtures.append(mixture)
-        adjusted, changed, by_chance, weight, squares = map(np.array, zip(*parts))
-        return MixtureRule(
-            tuple(mixtures),
-            Outcome(adjusted, changed, by_chance),
-            Bins(weight, squares, False),
-            self._counts.classes,
-        )
+        tables = [np.array(part) for part in zip(*parts, strict=True)]
+        bins = Bins(tables[3], tables[4], shared=False)
+        return MixtureRule(tuple(mixtures), Outcome(*tables[:3]), bins, self._counts.classes)
 
     def noise(self) -> tuple[Bins, Any]:
         raise NotImplementedError
+
+
+def _label_optimum(
+    counts: Counts, settings: Settings, solver: Any
+) -> tuple[float, list[Candidate]]:
+    """`LabelAdjuster`'s loss, and relabellings that its policy is a mixture of."""
+    menu = LabelMenu(counts, settings)
+    try:
+        solution = Program(counts, settings, menu.columns, solver).solve()
+    except InfeasibleError:
+        return np.finfo(float).max, []
+    candidates = []
+    for group, limits in enumerate(menu.rule(solution.shares).table.cumsum(axis=-1)):
+        edges = np.unique(np.append(limits.round(11), 0))
+        candidates += [(group, (limits > d).argmax(axis=1)) for d in (edges[1:] + edges[:-1]) / 2]
+    return solution.loss, candidates

@@ -6,10 +6,13 @@ from typing import Self
 import numpy as np
 
 from multifair.core.arrays import Codes, Floats, divide
+from multifair.core.posterior import Bins
 from multifair.core.rows import Rows
+from multifair.core.shrinkage import own_share
 
 _ODD = np.uint64(0x9E3779B97F4A7C15)
 _WEIGHT_BITS = 32
+_MOST_BORROWED = 20_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +64,8 @@ class Sample:
 
 def joined_samples(samples: list[Sample]) -> Sample:
     parts = zip(*(vars(sample).values() for sample in samples), strict=True)
-    return Sample(*(np.concatenate(part) for part in parts))
+    order = np.argsort(np.concatenate([sample.true for sample in samples]), kind="stable")
+    return Sample(*(np.concatenate(part)[order] for part in parts))
 
 
 def group_samples(rows: Rows) -> list[Sample]:
@@ -82,3 +86,29 @@ def group_samples(rows: Rows) -> list[Sample]:
     columns += [np.add.reduceat(weight, starts), np.add.reduceat(weight**2, starts)]
     edges = np.searchsorted(rows.group[first], np.arange(1, len(rows.groups)))
     return [Sample(*parts) for parts in zip(*(np.split(c, edges) for c in columns), strict=True)]
+
+
+def shrunk_samples(samples: list[Sample]) -> list[Sample]:
+    """Each group with rows borrowed from all groups, as far as the data warrant.
+
+    Each (group, true class) keeps its total weight.
+    """
+    everyone = joined_samples(samples)
+    n_classes = everyone.scores.shape[1]
+    # Groups may agree in their labels and yet differ in how sure the model is.
+    edges = np.quantile(everyone.scores.max(axis=1), [1 / 3, 2 / 3])
+    tables = np.zeros((2, len(samples), n_classes, n_classes, len(edges) + 1))
+    for group, sample in enumerate(samples):
+        sureness = np.searchsorted(edges, sample.scores.max(axis=1))
+        at = sample.true, sample.scores.argmax(axis=1), sureness
+        np.add.at(tables[0, group], at, sample.weight)
+        np.add.at(tables[1, group], at, sample.squares)
+    weight, squares = tables.reshape(2, len(samples), n_classes, -1)
+    own = own_share(Bins(weight, squares, shared=True))
+    pool = everyone.thinned(_MOST_BORROWED)
+    return [
+        joined_samples(
+            [sample.scaled(share), pool.scaled(divide((1 - share) * sample.sizes, pool.sizes, 0))]
+        )
+        for sample, share in zip(samples, own, strict=True)
+    ]

@@ -1,16 +1,20 @@
 """Column generation: ask for the rules that the program's prices favour, until none would help."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from multifair.core.arrays import Floats
-from multifair.core.program import Columns, Program, Solution
+from multifair.core.constraints import detection_rates
+from multifair.core.counts import Counts
+from multifair.core.program import _SCALE, Columns, Program, Solution
+from multifair.core.settings import Settings
 
-_SMOOTHING = 0.8  # raw prices swing from round to round; their running average finds better rules
+SMOOTHING = 0.8  # raw prices swing from round to round; a blend with older ones finds better rules
+_SLIGHT = 0.01  # of the gain that is enough
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,11 +28,54 @@ class Offer:
 
 
 def as_columns(offers: Sequence[Offer]) -> Columns:
+    flat = [offer.effect.ravel() for offer in offers]
+    cells = [np.flatnonzero(effect != 0) for effect in flat]
+    values = np.concatenate([effect[at] for effect, at in zip(flat, cells, strict=True)])
+    starts = np.cumsum([0, *map(len, cells)])
     return Columns(
-        sparse.csc_array(np.array([offer.effect.ravel() for offer in offers]).T),
+        sparse.csc_array((values, np.concatenate(cells), starts), (len(flat[0]), len(flat))),
         np.array([offer.block for offer in offers]),
         np.array([offer.changes for offer in offers]),
     )
+
+
+class SearchProgram(Program):
+    """The program while its columns are being found.
+
+    ``min_rate`` may be missed, at ``shortfall_price``, and a column may cost more than its loss.
+    A solution's ``loss`` includes both.
+    """
+
+    def __init__(
+        self, counts: Counts, settings: Settings, columns: Columns, shortfall_price: float
+    ) -> None:
+        super().__init__(counts, settings, columns)
+        self.allow_shortfall(shortfall_price)
+        self._shortfall_price = shortfall_price
+        self._surcharges = np.empty(0)
+
+    def set_surcharges(self, surcharges: Floats) -> None:
+        """What each column so far costs on top of its loss."""
+        change = surcharges.copy()
+        change[: len(self._surcharges)] -= self._surcharges
+        changed = np.flatnonzero(change)
+        columns = self._share[changed]
+        cost = self._model.cost[columns] + change[changed] * _SCALE / self.unit
+        self._model.set_cost(columns, cost)
+        self._surcharges = surcharges
+
+    def shortfall(self, solution: Solution) -> float:
+        """By how much the floors are missed, in all."""
+        if self.settings.min_rate is None:
+            return 0.0
+        short = self.settings.min_rate - detection_rates(self.counts.classes).of(solution.adjusted)
+        return float(short[short > 1e-9].sum())
+
+    def solve(self) -> Solution:
+        solution = super().solve()
+        extra = self._surcharges @ solution.shares[: len(self._surcharges)]
+        extra += self._shortfall_price * self.shortfall(solution)
+        return replace(solution, loss=solution.loss + extra)
 
 
 def generate(
@@ -36,25 +83,36 @@ def generate(
 ) -> tuple[list[Offer], Solution]:
     """Grow the program; return what was added, in order, and the last solution.
 
-    ``respond`` gives the cheapest rules that it can find at ``prices[group, true, decided]``.
-    One is added if it could lower the loss by more than ``enough``.
+    ``respond`` gives each block's cheapest rule at ``prices[group, true, decided]``. That bounds
+    the optimum from below, and the search ends when the loss is within ``enough`` of the bound.
+    The solution's prices are those that gave the best bound (Wentges 1997).
     """
     added: list[Offer] = []
     solution = program.solve()
-    average = solution.prices
+    centre, centre_rest = solution.prices, _rest(solution)
+    bound = -np.inf
     for _ in range(rounds):
-        average = _SMOOTHING * average + (1 - _SMOOTHING) * solution.prices
-        for prices in average, solution.prices:
-            useful = [offer for offer in respond(prices) if _gain(offer, solution) > enough]
-            if useful:
-                break
-        else:
+        prices = SMOOTHING * centre + (1 - SMOOTHING) * solution.prices
+        rest = SMOOTHING * centre_rest + (1 - SMOOTHING) * _rest(solution)
+        offers = respond(prices)
+        value = rest + sum((prices * offer.effect).sum() for offer in offers)
+        useful = [offer for offer in offers if gain(offer, solution) > _SLIGHT * enough]
+        if value > bound or not useful:
+            centre, centre_rest, bound = prices, rest, max(value, bound)
+        if solution.loss - bound <= enough:
             break
-        program.add(as_columns(useful))
-        added += useful
-        solution = program.solve()
-    return added, solution
+        if useful:
+            program.add(as_columns(useful))
+            added += useful
+            solution = program.solve()
+    return added, replace(solution, prices=centre)
 
 
-def _gain(offer: Offer, solution: Solution) -> float:
+def gain(offer: Offer, solution: Solution) -> float:
+    """How fast the loss would fall as the offer's share rose from 0."""
     return float(solution.block_prices[offer.block] - (solution.prices * offer.effect).sum())
+
+
+def _rest(solution: Solution) -> float:
+    """The part of the dual objective that no column affects."""
+    return float(solution.loss - solution.block_prices.sum())

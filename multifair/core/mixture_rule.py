@@ -24,12 +24,22 @@ from multifair.core.stored import stored_array, stored_shares
 PlainRule = NDArray[Any]
 """``costs[true, decided]``, to decide at the least expected cost; or ``decided[predicted]``."""
 
+_FEW = 3000
 _CHUNK = 16_384  # rows whose temporaries stay in cache
 
 
 def apply_rule(rule: PlainRule, belief: Floats, predicted: Codes) -> Codes:
-    """Each row's decision under one plain rule."""
-    return rule.take(predicted) if rule.ndim == 1 else (belief @ rule).argmin(axis=-1)
+    """Each row's decision under one plain rule, from ``belief[true, row]``."""
+    if rule.ndim == 1:
+        return rule.take(predicted)
+    costs = rule.T @ belief
+    if costs.size < _FEW:
+        return costs.argmin(axis=0)
+    least, decided = costs[0], np.zeros(costs.shape[1], dtype=np.uint16)
+    for option in range(1, len(rule)):  # the same as argmin, and several times as fast
+        np.maximum(decided, (costs[option] < least) * np.uint16(option), out=decided)
+        np.minimum(least, costs[option], out=least)
+    return decided.astype(np.intp)
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,8 +55,8 @@ class Mixture:
 
     def chances(self, belief: Floats, predicted: Codes) -> Floats:
         """``[row, decided]``; exactly 1 where all the rules agree."""
-        chances = np.zeros(belief.shape)
-        first = np.arange(len(belief)) * belief.shape[1]
+        chances = np.zeros(belief.T.shape)
+        first = np.arange(len(predicted)) * len(belief)
         for rule, share in zip(self.rules, self.shares, strict=True):
             chances.ravel()[first + apply_rule(rule, belief, predicted)] += share
         return chances / chances.sum(axis=1, keepdims=True)
@@ -54,7 +64,7 @@ class Mixture:
     def choose(self, scores: Floats, draws: Floats) -> Codes:
         belief, decisions = beliefs(scores, self.coefficients), scores.argmax(axis=1)
         for rule, rows in _split(np.searchsorted(self.limits, draws, side="right")):
-            decisions[rows] = apply_rule(self.rules[rule], belief[rows], decisions[rows])
+            decisions[rows] = apply_rule(self.rules[rule], belief[:, rows], decisions[rows])
         return decisions
 
     @cached_property

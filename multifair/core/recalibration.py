@@ -8,13 +8,20 @@ LEAST_SCORE = 0.001  # part of the policy format: an exact 0 is not infinitely s
 
 
 def features(scores: Floats) -> Floats:
-    """``[..., class]`` to ``[..., 2 * classes + 1]``: the scores' logarithms, the scores, and 1."""
-    ones = np.ones((*scores.shape[:-1], 1))
-    return np.concatenate([np.log(scores + LEAST_SCORE), scores, ones], axis=-1)
+    """``scores[class, ...]`` to ``[feature, ...]``: their logarithms, themselves, and 1."""
+    return np.concatenate([np.log(scores + LEAST_SCORE), scores, np.ones((1, *scores.shape[1:]))])
 
 
 def beliefs(scores: Floats, coefficients: Floats) -> Floats:
-    """The chance of each true class, by a multinomial logistic regression on the `features`."""
-    logits = features(scores) @ coefficients
-    odds = np.exp(logits - logits.max(axis=-1, keepdims=True))
-    return odds / odds.sum(axis=-1, keepdims=True)
+    """``scores[..., class]`` to ``[true, ...]``, by a multinomial logistic regression.
+
+    The class comes first in the result because NumPy is slow along a short last axis.
+    """
+    return softmax(coefficients.T @ features(np.ascontiguousarray(scores.T)))
+
+
+def softmax(logits: Floats) -> Floats:
+    """Along the first axis."""
+    odds = np.exp(logits - logits.max(axis=0))
+    odds /= odds.sum(axis=0)
+    return odds
