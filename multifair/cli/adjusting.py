@@ -1,12 +1,12 @@
 """From the options to an adjuster and the data that it needs."""
 
+from __future__ import annotations
+
 from argparse import Namespace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import multifair
-from multifair.adjusters.base import Adjuster, Encoded
 from multifair.cli.inputs import chosen_classes, labelled_columns, source_of
-from multifair.core import solver
 from multifair.core.counts import Counts
 from multifair.core.errors import InputError
 from multifair.core.labels import Label
@@ -16,13 +16,17 @@ from multifair.tables.labels import matched
 from multifair.tables.reading import read_counts, read_rows
 from multifair.tables.table import Source
 
+if TYPE_CHECKING:
+    from multifair.adjusters.base import Adjuster, Encoded
+
 
 def read_data(options: Namespace, path: str | None = None, like: Counts | None = None) -> Encoded:
     """Counts are enough for labels; scores need every row."""
     source, wanted = source_of(options, path), labelled_columns(options)
     if options.scores:
         return read_rows(source, wanted, like=like)[0]
-    return read_counts(source, wanted, like=like)
+    # Importing scikit-learn takes as long as counting millions of rows, so do both at once.
+    return read_counts(source, wanted, like=like, meanwhile=lambda: multifair.LabelAdjuster)
 
 
 def adjuster_and_data(options: Namespace, data: Encoded | None = None) -> tuple[Adjuster, Encoded]:
@@ -34,20 +38,12 @@ def adjuster_and_data(options: Namespace, data: Encoded | None = None) -> tuple[
     if not (options.scores and isinstance(data, Rows)):
         return multifair.LabelAdjuster(**settings), data
     adjuster = multifair.ScoreAdjuster(**settings, single_threshold=bool(options.single_threshold))
-    return adjuster, _prepared(adjuster, data)
-
-
-def _prepared(adjuster: Adjuster, rows: Rows) -> Rows:
-    from multifair.adjusters.baseline import is_probability, with_black_box
-    from multifair.adjusters.roc import one_score
-    from multifair.core.losses import checked_loss
-
-    if len(rows.classes) != 2 or is_probability(one_score(rows)):
-        return rows
-    return with_black_box(rows, checked_loss(adjuster.loss, rows.counts.checked()))
+    return adjuster, adjuster.prepared(data)
 
 
 def _settings(options: Namespace, counts: Counts) -> dict[str, Any]:
+    from multifair.core import solver  # not before the file is being read
+
     constraint = options.constraint or ("none" if options.single_threshold else "term_by_term")
     loss = options.loss or "micro"
     if options.costs:

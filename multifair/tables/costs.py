@@ -19,17 +19,17 @@ def read_costs(source: Source, counts: Counts) -> pd.DataFrame:
     The first column names the true class. For costs by group, the group's columns come before it.
     """
     with open_table(source, Wanted(scores=tuple(map(str, counts.classes)))) as table:
-        decided = [matched(unpadded(name), counts.classes) for name in table.header]
-        keys = [at for at, label in enumerate(decided) if label not in counts.classes]
+        keys, names = table.header[: -len(counts.classes)], table.header[-len(counts.classes) :]
+        decided = [matched(unpadded(name), counts.classes) for name in names]
         known = [*(group_columns(counts.groups) if len(keys) > 1 else []), counts.classes]
-        if keys != list(range(len(known))) or len(decided) - len(keys) != len(counts.classes):
+        if len(keys) != len(known) or set(decided) != set(counts.classes):
             raise InputError(
                 f"{source.name} has the columns {listed(table.header, 30)}. Costs need a column "
                 f"for the true class, then one for each decision: {listed(counts.classes, 30)}. "
                 "For costs by group, put the group's columns first."
             )
-        *groups, true = table.header[: len(keys)]
-        wanted = Wanted(true=true, groups=tuple(groups), scores=table.header[len(keys) :])
+        *groups, true = keys
+        wanted = Wanted(true=true, groups=tuple(groups), scores=names)
         selection = Selection(table, wanted)
         rows = [row for batch in selection.batches() for row in batch.to_pylist()]
     if not rows:
@@ -41,5 +41,5 @@ def read_costs(source: Source, counts: Counts) -> pd.DataFrame:
     return pd.DataFrame(
         [[row[field] for field in selection.scores] for row in rows],
         index=pd.MultiIndex.from_arrays(levels) if groups else pd.Index(levels[0], dtype=object),
-        columns=pd.Index(decided[len(keys) :], dtype=object),
+        columns=pd.Index(decided, dtype=object),
     )

@@ -43,6 +43,19 @@ def group_columns(groups: Sequence[Label]) -> list[tuple[Label, ...]]:
     return [tuple(dict.fromkeys(column)) for column in zip(*rows, strict=True)]
 
 
+def _warn_of_doubts(texts: list[str], name: str) -> None:
+    """Such texts may well be labels, so they are neither dropped nor merged."""
+    if markers := [text for text in texts if text.lower() in _LIKE_MISSING]:
+        warnings.warn(
+            f"{listed(markers)} in column {name} is read as a label. "
+            "If it stands for a missing value, name it with --missing.",
+            stacklevel=2,
+        )
+    for text in texts:
+        if (bare := text.strip(".,;:*'\"")) != text and bare in texts:
+            warnings.warn(f"{bare!r} and {text!r} in column {name} are two labels.", stacklevel=2)
+
+
 @dataclass(frozen=True)
 class Decoder:
     """``meaning[field]`` gives the label for a cell's text."""
@@ -57,15 +70,11 @@ class Decoder:
         classes = [field for field in selection.labels if field not in selection.groups]
         for fields in [classes, *([field] for field in selection.groups)]:
             texts = [str(t) for f in fields for t in distinct_texts(selection, tally, f).labels]
+            name = " or ".join(repr(selection.name(field)) for field in fields)
             is_text = all(map(selection.is_text, fields))
-            labels = {text: text for text in texts} if is_text else typed(texts)
+            labels = {text: text for text in texts} if is_text else typed(texts, f"Column {name}")
             meaning |= dict.fromkeys(fields, labels.__getitem__)
-            if doubtful := sorted({text for text in texts if text.lower() in _LIKE_MISSING}):
-                warnings.warn(
-                    f"{listed(doubtful)} in {listed(map(selection.name, fields))} is read as a "
-                    "label. If it stands for a missing value, name it with --missing.",
-                    stacklevel=2,
-                )
+            _warn_of_doubts(sorted(set(texts)), name)
         return cls(selection, meaning)
 
     @classmethod

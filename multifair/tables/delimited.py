@@ -27,12 +27,12 @@ _HEAD_CHARACTERS = 500_000
 
 @dataclass(frozen=True)
 class Layout:
-    """``lines`` runs to the end of the header; ``endings`` are those of the first rows."""
+    """``lines`` runs to the end of the header. ``ending`` is None if the first rows are untidy."""
 
     header: tuple[str, ...]
     separator: str
     lines: int
-    endings: frozenset[str]
+    ending: str | None
     has_bom: bool
 
 
@@ -55,7 +55,9 @@ def layout_of(path: Path, source: Source, wanted: Wanted) -> Layout:
                 break
         head = text.read(_HEAD_CHARACTERS)
     if "\0" in head:
-        raise InputError(f"{source.name} is not {source.encoding} text. {ENCODING_ADVICE}")
+        raise InputError(
+            f"{source.name} has NUL bytes: it is not {source.encoding} text. {ENCODING_ADVICE}"
+        )
     lines = io.StringIO(head.removeprefix("\ufeff"), newline="").readlines()
     if len(head) == _HEAD_CHARACTERS:
         lines.pop()  # it may be cut short
@@ -70,9 +72,11 @@ def layout_of(path: Path, source: Source, wanted: Wanted) -> Layout:
     if not records:
         raise InputError(f"{source.name} has a quote that does not close near its start.")
     ends = (lines[end - 1] for _, end in records)
-    endings = frozenset(line[len(line.rstrip("\r\n")) :] for line in ends) - {""}
+    endings = {line[len(line.rstrip("\r\n")) :] for line in ends} - {""}
+    is_tidy = len(endings) == 1 and not any(_is_spaces(row) for row, _ in records)
+    ending = endings.pop() if is_tidy else None
     header, end = records[0]
-    return Layout(tuple(header), separator, source.skip + end, endings, head[0] == "\ufeff")
+    return Layout(tuple(header), separator, source.skip + end, ending, head[0] == "\ufeff")
 
 
 def _records(lines: list[str], separator: str) -> Iterator[tuple[list[str], int]]:
@@ -93,7 +97,7 @@ def scan(paths: list[Path], source: Source, wanted: Wanted, scratch: Path) -> tu
     for path, layout in zip(paths, layouts, strict=True):
         if (layout.header, layout.separator) != (first.header, first.separator):
             raise InputError(f"{path} and {paths[0]} have different headers. Make them alike.")
-        if layout.lines > 1 or len(layout.endings) > 1 or source.encoding != "utf-8":
+        if layout.lines > 1 or not layout.ending or source.encoding != "utf-8":
             path = _plain_copy(path, source, layout, scratch / f"{len(readable)}.csv")
         readable.append(path)
     return csv_sql(readable, len(first.header), first.separator), first
@@ -114,24 +118,33 @@ def file_list(paths: list[Path]) -> str:
 
 
 def _plain_copy(path: Path, source: Source, layout: Layout, copy: Path) -> Path:
-    """The rows as UTF-8 with one kind of line ending, on the same lines as before."""
-    alike = len(layout.endings) == 1
-    ending = min(layout.endings) if alike else "\n"
-    with (
-        _text(path, source, "" if alike else None) as text,
-        copy.open("w", encoding="utf-8", newline="") as written,
-    ):
+    """The rows as DuckDB can take them: UTF-8, with no title, on the same lines as before."""
+    with _text(path, source) as text, copy.open("w", encoding="utf-8", newline="") as written:
         for _ in range(layout.lines):
             text.readline()
-        written.write("header" + ending * layout.lines)
-        shutil.copyfileobj(text, written)
+        written.write("header" + (layout.ending or "\r\n") * layout.lines)
+        if layout.ending:
+            shutil.copyfileobj(text, written)
+            return copy
+        rows = csv.reader(text, delimiter=layout.separator, strict=True)
+        try:
+            tidy = ([] if _is_spaces(row) else row for row in rows)
+            csv.writer(written, delimiter=layout.separator).writerows(tidy)
+        except csv.Error as error:
+            line = layout.lines + rows.line_num
+            raise InputError(f"Cannot read {source.name} at line {line}: {error}.") from error
     return copy
 
 
+def _is_spaces(row: list[str]) -> bool:
+    """Whether a line holds only spaces, or the end-of-file mark of old Windows programs."""
+    return len(row) == 1 and not row[0].strip(" \t\x1a")
+
+
 @contextmanager
-def _text(path: Path, source: Source, newline: str | None = "") -> Iterator[TextIO]:
+def _text(path: Path, source: Source) -> Iterator[TextIO]:
     try:
-        with io.TextIOWrapper(pa.input_stream(path), source.encoding, newline=newline) as text:
+        with io.TextIOWrapper(pa.input_stream(path), source.encoding, newline="") as text:
             yield text
     except UnicodeError as error:
         raise InputError(

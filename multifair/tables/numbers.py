@@ -7,12 +7,12 @@ from multifair.core.errors import InputError
 from multifair.tables.table import Table, literal
 
 _SPACES = " '\u2019\u00a0\u202f"
-_GROUPING = {".": f",{_SPACES}", ",": f".{_SPACES}"}
+_GROUPING = {".": f",{_SPACES}", ",": f".{_SPACES}", None: _SPACES}
 
 
-def _pattern(mark: str) -> str:
+def _pattern(mark: str | None) -> str:
     whole = f"([1-9][0-9]{{0,2}}([{_GROUPING[mark]}][0-9]{{3}})+|[0-9]*)"
-    return f"[+-]?{whole}([{mark}][0-9]*)?([eE][+-]?[0-9]+)?"
+    return f"[+-]?{whole}([{mark or '.'}][0-9]*)?([eE][+-]?[0-9]+)?"
 
 
 def decimal_mark(sample: Sequence[str], name: str, table: Table) -> str | None:
@@ -21,7 +21,7 @@ def decimal_mark(sample: Sequence[str], name: str, table: Table) -> str | None:
         return table.source.decimal
     values = [text.strip().removesuffix("%").strip() for text in sample]
     marked = [text for text in values if "," in text or "." in text]
-    fits = {mark: re.compile(_pattern(mark)).fullmatch for mark in _GROUPING}
+    fits = {mark: re.compile(_pattern(mark)).fullmatch for mark in ".,"}
     for text in marked:
         possible = [mark for mark in fits if fits[mark](text)]
         if len(possible) == 1:
@@ -39,13 +39,11 @@ def decimal_mark(sample: Sequence[str], name: str, table: Table) -> str | None:
 def number_sql(text: str, mark: str | None) -> str:
     """SQL that reads ``text`` as a number, or gives NULL."""
     bare = f"trim(rtrim(trim({text}), '%'))"
-    digits = bare
-    if mark:
-        ungrouped = f"regexp_replace({bare}, {literal(f'[{_GROUPING[mark]}]')}, '', 'g')"
-        digits = (
-            f"CASE WHEN regexp_full_match({bare}, {literal(_pattern(mark))}) "
-            f"THEN replace({ungrouped}, ',', '.') END"
-        )
+    ungrouped = f"regexp_replace({bare}, {literal(f'[{_GROUPING[mark]}]')}, '', 'g')"
+    digits = (
+        f"CASE WHEN regexp_full_match({bare}, {literal(_pattern(mark))}) "
+        f"THEN replace({ungrouped}, ',', '.') END"
+    )
     percent = f"CASE WHEN contains({text}, '%') THEN 100 ELSE 1 END"
     quick = text
     if mark == ",":

@@ -1,6 +1,6 @@
 """Labelled rows from a file: as counts, in memory that does not grow, or as encoded rows."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import reduce
 from operator import add
@@ -26,15 +26,21 @@ MAX_NUMBERS = 200_000_000
 
 
 def read_counts(
-    source: Source, wanted: Wanted, *, like: Counts | None = None, expected: bool = False
+    source: Source,
+    wanted: Wanted,
+    *,
+    like: Counts | None = None,
+    expected: bool = False,
+    meanwhile: Callable[[], object] | None = None,
 ) -> Counts:
     """Count a file's rows by group, true class and prediction.
 
     With ``like``, the rows take its labels. With ``expected``, the scores are the chance of each
-    decision; otherwise the prediction is the class with the highest score.
+    decision; otherwise the prediction is the class with the highest score. ``meanwhile`` is
+    called while DuckDB scans the file.
     """
     with open_table(source, wanted) as table:
-        decoder, counts = _tallied(Selection(table, wanted), like)
+        decoder, counts = _tallied(Selection(table, wanted), like, meanwhile)
         if not decoder.selection.scores:
             return counts
         parts = (_counted(rows, expected) for rows, _ in _encoded_batches(decoder, counts))
@@ -74,14 +80,16 @@ def read_rows(
     return concatenated(parts), pd.factorize(pc.utf8_trim_whitespace(key).to_pandas())[0]
 
 
-def _tallied(selection: Selection, like: Counts | None) -> tuple[Decoder, Counts]:
+def _tallied(
+    selection: Selection, like: Counts | None, meanwhile: Callable[[], object] | None = None
+) -> tuple[Decoder, Counts]:
     """One pass finds the labels. With scores, the counts know nothing yet of the predictions."""
     for field in selection.labels:  # an id column is refused before all of it is grouped
         distinct_texts(selection, selection.sample, field)
-    tally = selection.tally()
+    tally = selection.tally(meanwhile)
     if not len(tally):
-        weighted = " with a weight above 0" * ("weight" in selection.at)
-        raise InputError(f"{selection.table.source.name} has no rows{weighted}.")
+        why = ": each is incomplete or has a weight of 0" * bool(len(selection.sample))
+        raise InputError(f"{selection.table.source.name} has no rows to use{why}.")
     decoder = Decoder.like(selection, like) if like else Decoder.inferred(selection, tally)
     true = decoder.labels(tally, "true")
     predicted = true if selection.scores else decoder.labels(tally, "pred")

@@ -1,7 +1,7 @@
 """The wanted columns of a table as SQL, and what becomes of rows with an empty cell."""
 
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, reduce
 
 import pyarrow as pa
@@ -103,19 +103,24 @@ class Selection:
             if len(batch := self._complete(batch, self._required)):
                 yield batch
 
-    def tally(self) -> pa.Table:
+    def tally(self, meanwhile: Callable[[], object] | None = None) -> pa.Table:
         """Each combination of labels, with its ``rows``, ``weight`` and ``squares``."""
+        rows = self._rows
+        others = [field for field in self._required if field not in [*self.labels, "weight"]]
+        if others and self.table.source.drop_incomplete:  # `batches` will drop and count these
+            filled = " AND ".join(f"{self._text(field)} IS NOT NULL" for field in others)
+            rows = f"(FROM {rows}) WHERE {filled}"
         weight = self._sql("weight") if "weight" in self.at else None
         sums = f"sum({weight}) AS weight, sum(pow({weight}, 2)) AS squares, sign({weight})"
         # Cells are tidied after they are grouped, which makes this nearly a bare GROUP BY.
         totals = (
             f"SELECT {', '.join({f'c{self.at[field]}' for field in self.labels})}, "
-            f"count(*) AS rows{f', {sums}' if weight else ''} FROM {self._rows} GROUP BY ALL"
+            f"count(*) AS rows{f', {sums}' if weight else ''} FROM {rows} GROUP BY ALL"
         )
         fields = ", ".join(f'{self._text(field)} AS "{field}"' for field in self.labels)
         numbers = "weight, squares" if weight else "rows AS weight, rows AS squares"
         cells = self.table.fetch(
-            f"SELECT {fields}, rows, {numbers} FROM ({totals}) LIMIT {_MAX_TALLY}"
+            f"SELECT {fields}, rows, {numbers} FROM ({totals}) LIMIT {_MAX_TALLY}", meanwhile
         )
         if len(cells) == _MAX_TALLY:
             names = joined([repr(self.name(field)) for field in self.labels])
@@ -126,12 +131,14 @@ class Selection:
     @property
     def _rows(self) -> str:
         """The table, without the copies of its header that joining files leaves."""
-        texts = [at for at in self.at.values() if self.table.types[at] is None]
-        # A copy's first cell may start with a byte order mark.
-        same = [f"ends_with(c{at}, {literal(self.table.header[at])})" for at in set(texts)]
-        if len(same) < 2:
+        header, types = self.table.header, self.table.types
+        # Under a header of numbers, a real row could read the same.
+        if any(types[at] or not any(map(str.isalpha, header[at])) for at in self.at.values()):
             return self.table.scan
-        return f"{self.table.scan} WHERE ({' AND '.join(same)}) IS NOT TRUE"
+        # A copy's first cell may start with a byte order mark.
+        cells = {at: f"c{at}" if at else "ltrim(c0, chr(65279))" for at in self.at.values()}
+        differs = [f"{cells[at]} IS DISTINCT FROM {literal(header[at])}" for at in cells]
+        return f"{self.table.scan} WHERE {' OR '.join(reversed(differs))}"
 
     def _sql(self, field: str) -> str:
         at = self.at[field]
@@ -165,7 +172,7 @@ class Selection:
         lowest, kind = (
             ("0", "a weight of 0 or more") if field == "weight" else ("-1e100", "a number")
         )
-        advice = f"', which is not {kind}. Mend it, or give --decimal or --missing."
+        advice = f"', which is not {kind}. Mend it, or see --missing and --decimal."
         refusal = f"error({literal(f'Column {name!r} has ')} || '''' || c{at} || {literal(advice)})"
         return (
             f"coalesce(CASE WHEN {value} BETWEEN {lowest} AND 1e100 THEN {value} END, "

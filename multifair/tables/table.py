@@ -1,7 +1,7 @@
 """An open table, whatever its format: queries that stream, show progress and fail plainly."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -61,11 +61,13 @@ class Table:
     separator: str = ","
     has_bom: bool = False
 
-    def fetch(self, sql: str) -> pa.Table:
-        """A query's whole result. It runs beside this thread, which can then take a Ctrl-C."""
+    def fetch(self, sql: str, meanwhile: Callable[[], object] | None = None) -> pa.Table:
+        """A query's whole result. This thread stays free for ``meanwhile``, and for a Ctrl-C."""
         with self._cursor() as cursor, ThreadPoolExecutor(1) as pool:
             result = pool.submit(lambda: cursor.sql(sql).to_arrow_table())
             try:
+                if meanwhile:
+                    meanwhile()
                 with progress_bar(None, True, "percent", 100) as bar:
                     while wait([result], timeout=0.1).not_done:
                         bar.update(max(int(cursor.query_progress()) - bar.n, 0))
@@ -115,15 +117,17 @@ def _explained(message: str, name: str) -> str:
     line = re.search(r"CSV Error on Line: (\d+)", message)
     place = f"Line {line[1]} of {name}" if line else name
     if fields := re.search(r"Expected Number of Columns: (\d+) Found: (\d+)", message):
-        count = "more" if int(fields[2]) > int(fields[1]) else f"only {fields[2]}"
+        count = "more" if int(fields[2]) > int(fields[1]) else "fewer"
         return (
-            f"{place} has {count} fields where the header has {fields[1]}. "
+            f"{place} has {count} cells than the header's {fields[1]}. "
             "Mend that row, or remove it if it is a note or a total."
         )
     if "Invalid unicode" in message:
         return f"{place} is not UTF-8. {ENCODING_ADVICE}"
     if "unterminated quote" in message:
         return f'{place} has a quote that does not close its cell. Inside quotes, write " as "".'
+    if "Maximum line size" in message:
+        return f"{place} is over the limit of 2 MB for a row. Check that its quotes close."
     if "state machine" in message:
         return f"{name} mixes kinds of line ending, or has a stray quote. Save it again."
     cause = message.strip().splitlines()[0].split(" Error: ", 1)[-1]
