@@ -131,7 +131,7 @@ def main(options: Namespace) -> None:
 
 
 if __name__ == "__main__":
-    parser = runner.arguments(__doc__, seeds=20)
+    parser = runner.arguments(__doc__, seeds=10)
     parser.add_argument("--rows", type=int, default=1000, help="rows in each data set")
     parser.add_argument(
         "--groups", type=int, nargs="+", choices=list(BIAS), default=list(BIAS), help="how many"
