@@ -1,0 +1,161 @@
+"""Fair decisions that need no group, from one model of Pr(group, class | features)."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+from sklearn.base import clone
+from sklearn.frozen import FrozenEstimator
+
+from multifair.core.arrays import Codes, Floats
+from multifair.core.errors import InputError
+from multifair.training.learners import take, weight_keyword
+from multifair.training.mixture import Learner, MixtureClassifier
+from multifair.training.sample import Sample
+
+_AUTO_FOLDS = 5
+_TIE = 1e-9  # of a rule's largest cost
+
+
+class GroupBlindClassifier(MixtureClassifier):
+    """Model Pr(group, class | features) once, and mix rules on it so that a constraint holds.
+
+    Each rule takes the decision of least expected cost. The group is needed to fit, but not to
+    decide. The constraint rests on the true labels and groups, however poor the model is.
+
+    Parameters
+    ----------
+    estimator : classifier with ``predict_proba``
+        It is cloned, and trained with one label for each combination of group and class. Wrap
+        one that is already so trained in ``FrozenEstimator``, and fit on rows that it has not
+        seen; those rows show which label is which, so the labels may have any names.
+    constraint, tolerance, min_ratio, min_rate, only_classes, loss, solver
+        What to ask for, as for `multifair.LabelAdjuster`.
+    cv : "auto", None, int, splitter or list of (train, test) positions, default "auto"
+        The folds whose held-out probabilities the rules are fitted to; "auto" is 5. None uses the
+        training rows, which is safe only for a model that cannot memorise them. A frozen
+        estimator needs no folds.
+    max_iter : int, default 300
+        The most rules to try. None of them trains the estimator again.
+    random_state : int or Generator, optional
+        Fixes the folds, the salt for ids, and the estimator's seed if it has none.
+
+    Attributes
+    ----------
+    estimator_ : classifier
+        The model of group and class together.
+    costs_ : ndarray
+        ``[rule, label, decided]``: a rule decides ``(estimator_.predict_proba(X) @ costs).argmin``.
+    weights_ : ndarray
+        The chance that each rule decides, largest first.
+    accuracy_, gap_ : float
+        Expected, on the fit rows. The gap on new people is usually larger.
+    n_iter_ : int
+        How many rules were tried.
+    salt_ : str
+        Hashed with an id to give that person's draw.
+    classes_, groups_ : ndarray
+
+    Examples
+    --------
+    >>> from sklearn.naive_bayes import GaussianNB
+    >>> from multifair.datasets import make_loans
+    >>> loans = make_loans(600, random_state=0)
+    >>> model = GroupBlindClassifier(GaussianNB(), "parity", 0.05, random_state=0)
+    >>> model = model.fit(loans.X, loans.y, sensitive_features=loans.group)
+    >>> round(model.gap_, 3), model.predict(loans.X, ids=loans.X.index).shape
+    (0.05, (600,))
+    """
+
+    estimator_: Any
+    costs_: Floats
+
+    def _learner(self, estimator: Any, sample: Sample, costs: Floats) -> Learner:
+        if not hasattr(estimator, "predict_proba"):
+            raise InputError(
+                f"estimator must have predict_proba, and {type(estimator).__name__} does not. "
+                "Wrap it in CalibratedClassifierCV, or use ReductionClassifier."
+            )
+        return _LeastCost(estimator, sample, self.cv)
+
+    def _decisions(self, X: Any) -> Iterator[Codes]:
+        joint = _probabilities(self.estimator_, X)
+        return (_cheapest(joint, costs) for costs in self.costs_)
+
+    def _decide(self, X: Any, member: Codes) -> Codes:
+        joint, decided = _probabilities(self.estimator_, X), np.empty(len(member), dtype=np.intp)
+        for position, costs in enumerate(self.costs_):
+            rows = np.flatnonzero(member == position)
+            decided[rows] = _cheapest(joint[rows], costs)
+        return decided
+
+
+class _LeastCost(Learner):
+    is_quick = True
+
+    def __init__(self, estimator: Any, sample: Sample, cv: Any) -> None:
+        self._sample, self._n_classes = sample, len(sample.rows.classes)
+        self._cells, self._label = np.unique(sample.rows.cell, return_inverse=True)
+        sample.refuse_more_than(len(self._cells), "combinations of group and class")
+        if isinstance(estimator, FrozenEstimator):
+            self._model, self._joint = estimator, _probabilities(estimator, sample.X)
+            self._cells = self._cells[_meanings(self._joint, self._label)]
+            return
+        auto = isinstance(cv, str) and cv == "auto"
+        folds = [] if cv is None else sample.folds(_AUTO_FOLDS if auto else cv)
+        self._model, _ = self._trained(estimator, np.arange(len(sample.rows)))
+        if not folds:
+            self._joint = _probabilities(self._model, sample.X)
+            return
+        self._joint = np.zeros((len(sample.rows), len(self._cells)))
+        for train, test in folds:
+            model, seen = self._trained(estimator, train)
+            self._joint[np.ix_(test, seen)] = _probabilities(model, take(sample.X, test))
+
+    def _trained(self, estimator: Any, rows: Codes) -> tuple[Any, Codes]:
+        """A model of these rows, and the labels that they hold: a fold may lack a rare one."""
+        seen, labels = np.unique(self._label[rows], return_inverse=True)
+        weight = self._sample.rows.weight
+        weights = {} if weight is None else {weight_keyword(estimator): weight[rows]}
+        return clone(estimator).fit(take(self._sample.X, rows), labels, **weights), seen
+
+    def respond(self, costs: Floats) -> tuple[Floats, Codes]:
+        rule = costs.reshape(-1, self._n_classes)[self._cells]
+        rule = rule - rule.min(axis=1, keepdims=True)
+        # The program's prices make some rows tie, and rounding differs from batch to batch.
+        rule = rule / (rule.max() or 1) + _TIE * np.arange(self._n_classes)
+        return rule, _cheapest(self._joint, rule)
+
+    def constant(self, decided: int) -> Floats:
+        return np.tile(1 - np.eye(self._n_classes)[decided], (len(self._cells), 1))
+
+    def fitted(self, rules: list[Floats]) -> dict[str, Any]:
+        return {"estimator_": self._model, "costs_": np.array(rules)}
+
+
+def _meanings(joint: Floats, label: Codes) -> Codes:
+    """Which of our labels each of a frozen model's columns stands for: the likeliest pairing."""
+    n_labels = label.max() + 1
+    if joint.shape[1] != n_labels:
+        raise InputError(
+            f"The frozen estimator has {joint.shape[1]} classes, but these rows have {n_labels} "
+            "combinations of group and class. It must be trained with one label for each, such as "
+            "f'{group} {y}', and both sets of rows must hold them all: merge any that are rare."
+        )
+    fit = [np.bincount(label, np.log(column + 1e-6)) for column in joint.T]
+    return linear_sum_assignment(np.array(fit), maximize=True)[1]
+
+
+def _probabilities(model: Any, X: Any) -> Floats:
+    joint = np.asarray(model.predict_proba(X), dtype=float)
+    if not np.isfinite(joint).all():
+        raise InputError(
+            f"The estimator gave no probabilities for {(~np.isfinite(joint)).any(axis=1).sum():,} "
+            "rows of X. Check their features."
+        )
+    return joint
+
+
+def _cheapest(joint: Floats, costs: Floats) -> Codes:
+    return (joint @ costs).argmin(axis=1)
