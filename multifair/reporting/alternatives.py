@@ -18,7 +18,8 @@ from multifair.reporting.subject import Subject
 from multifair.reporting.wording import CONSTRAINT_MEANINGS, CONSTRAINT_NAMES, quoted
 
 _MOST_TRACED = 400  # cells; past this, an exact frontier has hundreds of corners
-_STEPS = 0, 0.12, 0.3, 0.6  # of the model's gap
+_STOPS = 5
+_STEPS = 0, 0.04, 0.12, 0.35  # of the model's gap
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,6 +111,16 @@ def _sketched(subject: Subject, plain: Adjuster, held_out: Encoded | None) -> Fr
     own |= {f"held_out_{key}": value for key, value in tested.items()}
     row = pd.DataFrame([{key: float(own.get(key, np.nan)) for key in found.table}])
     return replace(found, table=pd.concat([found.table, row]).sort_values("tolerance"))
+
+
+def stops(found: Frontier | str) -> list[Any]:
+    """A few rows of the frontier, closer together where it is steepest."""
+    if isinstance(found, str):
+        return []
+    tolerances = found.table["tolerance"].to_numpy()
+    wanted = tolerances[0] + np.ptp(tolerances) * np.linspace(0, 1, _STOPS) ** 2
+    nearest = np.unique(abs(tolerances[:, None] - wanted).argmin(axis=0))
+    return found.table.iloc[nearest if found.exact else slice(None)].to_dict("records")
 
 
 def _varied(subject: Subject, **changes: Any) -> Adjuster:

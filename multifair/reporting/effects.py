@@ -14,6 +14,9 @@ from multifair.core.rows import Rows
 from multifair.core.threshold_rule import ThresholdRule
 from multifair.evaluation.audit import Audit
 
+FEWEST_SHOWN = 3
+"""The rates of a smaller (group, true class) cell would be one or two people's own rows."""
+
 
 @dataclass(frozen=True, eq=False)
 class Effects:
@@ -32,6 +35,16 @@ class Effects:
     changed: Floats
     by_chance: Floats
     moves: Floats | None = None
+
+    @property
+    def discreet(self) -> tuple[Audit, Audit]:
+        """Before and after, with no weight in the cells that are too small to show."""
+        shown = self.before.counts.rows.sum(axis=-1, keepdims=True) >= FEWEST_SHOWN
+        before, after = (
+            Audit(replace(each, weight=each.weight * shown, squares=each.squares * shown))
+            for each in (self.before.counts, self.after.counts)
+        )
+        return before, after
 
 
 def read_against(policy: Policy, data: Any) -> Rows | Counts:

@@ -16,7 +16,7 @@ from multifair.reporting.subject import Subject
 from multifair.reporting.wording import name
 
 THIN = 30
-_FEWEST_SHOWN, _MOST_SHOWN = 5, 20
+_FEWEST_LISTED, _MOST_LISTED = 5, 20
 _MOST_COLUMNS, _MOST_CELLS = 20, 6000
 _LIBRARIES = "numpy", "scipy", "pandas", "scikit-learn", "PuLP", "highspy", "matplotlib"
 
@@ -25,7 +25,8 @@ def thin_cells(policy: Policy) -> dict[str, Any]:
     """How many (group, true class) cells are thin or empty, and the least certain of all."""
     cells = policy.outlook().cells
     thin = (cells["rows"] < THIN).to_numpy()
-    shown = cells[thin | (np.arange(len(cells)) < _FEWEST_SHOWN)].head(_MOST_SHOWN)
+    shown = cells[thin | (np.arange(len(cells)) < _FEWEST_LISTED)]
+    shown = shown.sort_values("rows", key=lambda rows: rows > 0, kind="stable").head(_MOST_LISTED)
     rows = [
         {"group": tuple(key[:-1]), "class": key[-1], "rows": size, "margin": 1.96 * deviation}
         for key, size, deviation in shown.itertuples()
@@ -39,8 +40,8 @@ def confusion(effects: Effects) -> Any:
     counts = effects.before.counts
     if len(counts.classes) > _MOST_COLUMNS or counts.weight.size > _MOST_CELLS:
         return None
-    tables = np.stack([counts.weight, effects.after.counts.weight], axis=1)
-    return divide(tables, counts.sizes[:, None, :, None]).tolist()
+    tables = np.stack([audit.counts.weight for audit in effects.discreet], axis=1)
+    return divide(tables, tables.sum(axis=-1, keepdims=True)).tolist()
 
 
 def overrulings(policy: Policy) -> list[dict[str, Any]] | None:

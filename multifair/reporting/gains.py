@@ -13,6 +13,7 @@ from multifair.reporting.effects import Effects
 from multifair.reporting.wording import UNDEFINED, points, quoted, series
 
 MOST_CELLS = 300
+_HARDLY = 0.15  # the gains in the cells, over the losses
 _VISIBLE = 0.0005  # a smaller change prints as 0.0 points
 
 Row = dict[str, Any]
@@ -25,7 +26,7 @@ class Gains:
     Attributes
     ----------
     levels_down : bool
-        Whether some group loses and none gains.
+        Whether some group loses, none gains, and hardly any class within a group gains either.
     cells : list
         By class, then group; past `MOST_CELLS`, those that change most.
     scale : float
@@ -45,7 +46,9 @@ def gains_of(effects: Effects) -> Gains:
     tables = np.stack([counts.weight, effects.after.counts.weight])
     sizes = counts.sizes.sum(axis=1)
     right = divide(np.einsum("sgjj->sg", tables), sizes)
-    detected = detection_rates(counts.classes).of(tables)
+    detected = detection_rates(counts.classes).of(
+        np.stack([a.counts.weight for a in effects.discreet])
+    )
     selected = rates_for("parity", counts.classes).of(tables)
     groups = [
         {
@@ -70,23 +73,31 @@ def gains_of(effects: Effects) -> Gains:
         for j, g in zip(*np.divmod(shown, len(counts.groups)), strict=True)
     ]
     levels_down, finding = _finding(counts, right[1] - right[0], change)
-    scale = max(float(abs(change).max()), 0.05)
+    scale = float(np.nanmax(abs(right[1] - right[0]), initial=max(abs(change).max(), 0.05)))
     return Gains(levels_down, finding, _extremes(counts, change), groups, cells, scale)
 
 
 def _finding(counts: Counts, by_group: Floats, by_cell: Floats) -> tuple[bool, str]:
     def named(chosen: Any) -> str:
         order = np.flatnonzero(chosen)[np.argsort(-abs(by_group[chosen]), kind="stable")]
-        return series([f"{quoted(counts.groups[g])} ({points(by_group[g])} points)" for g in order])
+        return series(
+            [
+                f"{quoted(counts.groups[g])} ({points(by_group[g])}\N{NO-BREAK SPACE}points)"
+                for g in order
+            ]
+        )
 
     gaining, losing = by_group >= _VISIBLE, by_group <= -_VISIBLE
     if losing.any() and not gaining.any():
         who = "one group" if losing.sum() == 1 else "groups"
-        within = " overall" if (by_cell >= _VISIBLE).any() else ""
-        return True, (
-            f"No group gains{within}: any fairness comes only from making {who} worse off. Right "
-            f"decisions become less common for {named(losing)}."
-        )
+        losses = f"Right decisions become less common for {named(losing)}."
+        if by_cell[by_cell > 0].sum() > _HARDLY * -by_cell[by_cell < 0].sum():
+            return (
+                False,
+                f"No group gains overall, though there are gains in some classes. {losses}",
+            )
+        only = "almost only" if (by_cell >= _VISIBLE).any() else "only"
+        return True, f"No group gains: fairness comes {only} from making {who} worse off. {losses}"
     if not gaining.any():
         return False, "No group’s share of right decisions changes by a tenth of a point."
     rest = (

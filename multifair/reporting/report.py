@@ -16,6 +16,7 @@ from multifair.core.mixture_rule import MixtureRule
 from multifair.core.policy import Policy
 from multifair.evaluation.verdict import Verdict, verdict
 from multifair.reporting import alternatives, evidence, gains, plots, wording
+from multifair.reporting.effects import FEWEST_SHOWN
 from multifair.reporting.figures import svg
 from multifair.reporting.plots.matrices import draw_moves
 from multifair.reporting.subject import (
@@ -95,7 +96,7 @@ def report(
     >>> page.save("report.html")  # doctest: +SKIP
     """
     policy = existing_policy(adjuster)
-    encode = adjuster.encode if policy is None else policy.read_labelled
+    encode = adjuster.gather if policy is None else policy.read_labelled
     data = encode(predictions, y, sensitive_features, sample_weight)
     return _written(subject_of(adjuster, data, policy), adjuster)
 
@@ -110,7 +111,9 @@ def _written(subject: Subject, given: Any) -> Report:
     judged = verdict(policy)
     summary = summarise(subject, judged)
     curve = alternatives.curve(subject)
-    rate = "selection_rate" if policy.settings.constraint == "parity" else "detection_rate"
+    is_parity = policy.settings.constraint == "parity"
+    rate = "selection_rate" if is_parity else "detection_rate"
+    audits = (effects.before, effects.after) if is_parity else effects.discreet
     page = _template().render(
         subject=subject,
         policy=policy,
@@ -122,13 +125,14 @@ def _written(subject: Subject, given: Any) -> Report:
         options=alternatives.options(subject, judged),
         like_for_like=alternatives.is_like_for_like(subject),
         curve=curve,
+        stops=alternatives.stops(curve),
         thin=evidence.thin_cells(policy),
         confusion=evidence.confusion(effects),
         overrulings=evidence.overrulings(policy),
         parameters=evidence.settings(subject, getattr(given, "random_state", None)),
         columns=evidence.columns(subject),
         versions=evidence.versions(),
-        rates_figure=svg(plots.plot_rates, effects.before, effects.after, rate=rate),
+        rates_figure=svg(plots.plot_rates, *audits, rate=rate),
         frontier_figure=not isinstance(curve, str)
         and svg(plots.plot_frontier, curve, chosen=policy),
         policy_figure=svg(plots.plot_policy, policy),
@@ -152,4 +156,5 @@ def _template() -> jinja2.Template:
     environment.filters |= {each.__name__: each for each in filters}
     environment.filters |= {"count": "{:,.0f}".format, "score": "{:.7g}".format}
     environment.globals |= {"wording": wording, "STANDING": STANDING, "THIN": evidence.THIN}
+    environment.globals["FEWEST_SHOWN"] = FEWEST_SHOWN
     return environment.get_template("report.html")

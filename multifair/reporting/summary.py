@@ -6,9 +6,9 @@ import numpy as np
 
 from multifair.core.constraints import spreads
 from multifair.core.errors import CollapseWarning
-from multifair.core.losses import accuracy
 from multifair.core.policy import Policy
 from multifair.evaluation.verdict import Verdict
+from multifair.reporting.effects import FEWEST_SHOWN
 from multifair.reporting.subject import Subject
 from multifair.reporting.wording import people_behind, percent, points, quoted
 
@@ -62,7 +62,7 @@ def _reason(policy: Policy, verdict: Verdict) -> str:
     if verdict.kind == "collapsed":
         collapse = next(c for c in policy.concerns() if isinstance(c, CollapseWarning))
         return (
-            f"{str(collapse).rpartition(' Try ')[0]} A small gap that comes from this is no "
+            f"{str(collapse).partition(' Try ')[0]} A small gap that comes from this is no "
             "success: do not approve the policy unless this is what was meant."
         )
     if verdict.kind == "noise":
@@ -87,10 +87,15 @@ def _example(policy: Policy) -> str:
         return ""
     rate = int(spread.argmax())
     behind = policy.counts.rows.sum(axis=-1) @ rates.conditions[rates.given[rate]]
+    ends = [np.nanargmax(values[:, rate]), np.nanargmin(values[:, rate])]
+    if behind[ends].min() < FEWEST_SHOWN:
+        return (
+            f"Here it is among {people_behind(rates, rate)}, and rests on fewer than "
+            f"{FEWEST_SHOWN} rows of one group, so it says little."
+        )
     highest, lowest = (
-        f"{percent(values[g, rate])} in group {quoted(policy.groups[g])} "
-        f"({behind[g]:,.0f} {'row' if round(behind[g]) == 1 else 'rows'})"
-        for g in (np.nanargmax(values[:, rate]), np.nanargmin(values[:, rate]))
+        f"{percent(values[g, rate])} in group {quoted(policy.groups[g])} ({behind[g]:,.0f} rows)"
+        for g in ends
     )
     decision = quoted(policy.classes[rates.decided[rate]])
     return (
@@ -114,5 +119,5 @@ def _check(subject: Subject) -> Check:
             f"Its accuracy is {percent(after.accuracy)}, where {percent(outlook.accuracy)} was "
             "expected."
         )
-    model = float(accuracy(before.counts.weight))
-    return Check(before.gap(*about), gap, interval, model, after.accuracy, tuple(shortfalls))
+    accuracies = before.accuracy, after.accuracy
+    return Check(before.gap(*about), gap, interval, *accuracies, tuple(shortfalls))

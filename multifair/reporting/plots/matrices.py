@@ -65,7 +65,8 @@ def _draw(
     panels = shares.reshape(-1, n, n)
     style.refuse_crowding(len(panels), _MOST_PANELS, "panels")
     style.refuse_crowding(panels.size, _MOST_CELLS, "cells")
-    tiles = Tiles.plan(ax, len(panels), max(_CELL * n, 1.2), max(0.5 * n, 1.6), len(titles))
+    least = max(_CELL * n, 1.5 if len(panels) <= 6 else 1.2)
+    tiles = Tiles.plan(ax, len(panels), least, max(0.65 * n, 1.6), len(titles))
     cell = tiles.side / n
     size = min(style.FONT, 36 * cell)
     numbered = size >= _SMALLEST_FONT and (panels >= 0.005).sum() <= _MOST_NUMBERS
@@ -113,7 +114,7 @@ def _write(
         put(row, (n - 1) / 2, "no rows", style.MUTED)
     for row, column in np.argwhere((values >= 0.005) & numbered):
         share = values[row, column]
-        put(row, column, f"{100 * share:.0f}", "white" if share > 0.68 else style.INK)
+        put(row, column, f"{100 * share:.0f}", "white" if share > 0.64 else style.INK)
 
 
 def _name_classes(ax: Axes, tiles: Tiles, classes: Sequence[Label]) -> bool:
@@ -127,6 +128,6 @@ def _name_classes(ax: Axes, tiles: Tiles, classes: Sequence[Label]) -> bool:
     if by_number:
         columns = [str(i + 1) for i in range(n)]
         rows = [f"{row} ({number})" for row, number in zip(rows, columns, strict=True)]
-    ax.set_xticks(tiles.across(centres), columns * tiles.columns, fontsize=size, **style.TEXT)
-    ax.set_yticks(tiles.down(1 - centres), rows * tiles.rows, fontsize=size, **style.TEXT)
+    tiles.label_across(ax, centres, columns, size)
+    tiles.label_down(ax, 1 - centres, rows, size)
     return by_number

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
+from multifair.core.arrays import Flags
 from multifair.core.counts import Counts
 from multifair.core.errors import InputError
 from multifair.core.labels import listed
@@ -57,13 +58,15 @@ def plot_rates(
     style.refuse_crowding(n_groups, _MOST_GROUPS, "groups")
     style.refuse_crowding(counts.sizes.size, _MOST_MARKS, "pairs of a group and a class")
     panels = [_intervals(each, rate, level) for each in compared.values()]
+    withheld = counts.rows.any(axis=-1) & (counts.sizes == 0)
     band = (n_groups + 1) * (0.15 if counts.sizes.size <= 24 else 0.085)
     with style.canvas(ax, style.WIDTH, max(band * n_classes, 1.6)) as ax:
         width, height = style.inches(ax)
+        pitch = 72 * height / n_classes / (n_groups + 1)
         ax.set(xlim=(-0.04, _STEP * (len(panels) - 1) + 1.04), ylim=(n_classes - 0.5, -0.5))
         for panel, title in enumerate(compared):
             _backdrop(ax, panel * _STEP, n_classes)
-            _marks(ax, panel * _STEP, panels[panel], 72 * height / n_classes / (n_groups + 1))
+            _marks(ax, panel * _STEP, panels[panel], withheld, pitch)
             style.heading(ax, panel * _STEP, -0.5, title, style.FONT + 1)
         ticks = np.linspace(0, 1, 5 if width / len(panels) > 2.4 else 3)
         at = [panel * _STEP + tick for panel in range(len(panels)) for tick in ticks]
@@ -86,7 +89,7 @@ def _backdrop(ax: Axes, left: float, n_classes: int) -> None:
     ax.vlines(grid, -0.5, n_classes - 0.5, color=style.GRID, linewidth=0.6, zorder=1)
 
 
-def _marks(ax: Axes, left: float, intervals: Any, pitch: float) -> None:
+def _marks(ax: Axes, left: float, intervals: Any, withheld: Flags, pitch: float) -> None:
     """``pitch`` is the points from one group's line to the next."""
     values, low, high = left + intervals
     n_groups, n_classes = values.shape
@@ -95,6 +98,7 @@ def _marks(ax: Axes, left: float, intervals: Any, pitch: float) -> None:
         mark = style.mark(group)
         ax.hlines(y, low[group], high[group], color=mark["color"], linewidth=1.3, alpha=0.75)
         ax.plot(values[group], y, linestyle="", markersize=min(5.5, 0.7 * pitch), **mark)
-        for missing in y[np.isnan(values[group])]:
-            look = style.TEXT | {"color": mark["color"], "fontsize": min(7, 0.95 * pitch)}
-            ax.text(left + 0.5, missing, "no rows", ha="center", va="center", **look)
+        for j in np.flatnonzero(np.isnan(values[group])):
+            look = style.TEXT | {"color": mark["color"], "fontsize": min(7, 0.88 * pitch)}
+            text = "too few rows" if withheld[group, j] else "no rows"
+            ax.text(left + 0.5, y[j], text, ha="center", va="center", **look)

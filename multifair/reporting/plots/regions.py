@@ -35,7 +35,7 @@ def plot_regions(
 
     A hollow mark is the model, and a solid one the policy. Equal rates must lie where all the
     regions overlap. Each region takes its class alone, so the best corners of different classes
-    cannot all be had at once.
+    cannot all be had at once. What is worse than guessing, below the diagonal, is left out.
 
     Parameters
     ----------
@@ -78,13 +78,14 @@ def plot_regions(
             ax.add_patch(Rectangle(tiles.corner(panel), 1, 1, color=style.BAND, linewidth=0))
             for g in np.flatnonzero(~np.isnan(marks[0, :, i]).any(axis=-1)):
                 reached = [_by_bins(each.counts.weight[g], i) for each in audits]
-                outline = _hull(np.vstack(reached + _by_scores(policy, rows, g, i)))
+                reached += _by_scores(policy, rows, g, i)
+                outline = _hull(np.vstack([*reached, marks[:, g, i], [0, 0]]))
                 _draw_group(ax, g, corner + outline, corner + marks[:, g, i], tiles.side)
         ticks = [0, 0.5, 1] if tiles.side > 0.8 else [0.5]
         shown = [f"{100 * tick:.0f}" for tick in ticks]
         size = min(style.FONT - 1, tiles.title_size)
-        ax.set_xticks(tiles.across(ticks), shown * tiles.columns, fontsize=size)
-        ax.set_yticks(tiles.down(ticks), shown * tiles.rows, fontsize=size)
+        tiles.label_across(ax, ticks, shown, size)
+        tiles.label_down(ax, ticks, shown, size)
         across = "False detection rate (%). Hollow: the model; solid: the policy."
         partial = " Scores reach further than shown." * (policy.rule.uses_scores and rows is None)
         style.name_axes(ax, across + partial, "Detection rate (%)")
@@ -95,12 +96,11 @@ def plot_regions(
 def _by_bins(bins: Floats, target: int) -> Floats:
     """The corners reached by giving a class to any share of each of ``bins[true, bin]``.
 
-    The upper edge takes the bins from the purest down, and the lower edge is its reflection.
+    The upper edge takes the bins from the purest down.
     """
     steps = np.column_stack([np.delete(bins, target, axis=0).sum(axis=0), bins[target]])
     steps = steps / steps.sum(axis=0)
-    upper = steps[np.argsort(np.arctan2(steps[:, 0], steps[:, 1]))].cumsum(axis=0)
-    return np.vstack([upper, 1 - upper])
+    return steps[np.argsort(np.arctan2(steps[:, 0], steps[:, 1]))].cumsum(axis=0)
 
 
 def _by_scores(policy: Policy, rows: Any, group: int, target: int) -> list[Floats]:
@@ -126,7 +126,7 @@ def _hull(points: Floats) -> Floats:
 def _draw_group(ax: Axes, group: int, outline: Floats, marks: Floats, side: float) -> None:
     mark = style.mark(group)
     colour = mark["color"]
-    ax.add_patch(Polygon(outline, facecolor=(colour, 0.07), edgecolor=colour, linewidth=0.9))
+    ax.add_patch(Polygon(outline, facecolor=(colour, 0.05), edgecolor=colour, linewidth=0.9))
     look = mark | {"markersize": min(6, 3.3 * side), "linestyle": "", "clip_on": False}
     ax.plot(*marks[0], markerfacecolor="white", zorder=3, **look)
     ax.plot(*marks[1], zorder=4, **look)

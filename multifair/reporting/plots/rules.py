@@ -19,6 +19,7 @@ _KINDS = {
     "Uses the top class only": {"facecolor": style.COLOURS[5], "hatch": ".."},
     "Ignores the scores": {"facecolor": style.ORANGE, "hatch": "//"},
 }
+_FILL = "#a9d1ea"
 _MOST_GROUPS = 120
 
 
@@ -61,17 +62,20 @@ def _thresholds(ax: Axes, rule: Any, policy: Policy) -> None:
     if rule.is_probability:
         low, high = max(low, min(cuts.min(), 0)), min(high, max(cuts.max(), 1))
     width, height = style.inches(ax)
-    size = style.font_for(0.6 * height / len(rule.bands))
+    size = style.font_for(0.3 * height / len(rule.bands))
     ax.barh(range(len(rule.bands)), high - low, 0.8, low, color=style.BAND, linewidth=0)
     for group, bands in enumerate(rule.bands):
         edges, floor = np.array([low, *bands.cuts, high]), group + 0.4
-        ax.stairs(floor - 0.8 * bands.chances, edges, baseline=floor, fill=True, color="#a9d1ea")
+        ax.stairs(floor - 0.8 * bands.chances, edges, baseline=floor, fill=True, color=_FILL)
         ax.stairs(floor - 0.8 * bands.chances, edges, baseline=None, color=style.BLUE)
         for left, right, chance in zip(edges, edges[1:], bands.chances, strict=False):
             text = f"{chance:.0%}" if chance % 1 == 0 else f"{np.clip(chance, 0.001, 0.999):.1%}"
             if len(text) < style.letters(width * (right - left) / (high - low), size):
-                look = style.TEXT | {"ha": "center", "va": "center", "fontsize": size}
-                ax.text((left + right) / 2, group, text, **look)
+                # Clear of the step, and hiding the cut-off's line.
+                y, behind = (group + 0.2, _FILL) if chance > 0.5 else (group - 0.2, style.BAND)
+                box = {"facecolor": behind, "linewidth": 0, "pad": 0.5}
+                look = style.TEXT | {"ha": "center", "va": "center", "fontsize": size, "bbox": box}
+                ax.text((left + right) / 2, y, text, **look)
     model = ax.axvline(rule.black_box_cut, color=style.ORANGE, linestyle=":", linewidth=1.2)
     ax.set_xlim(low, high)
     ax.xaxis.set_major_locator(MaxNLocator(max(int(width), 2), steps=[1, 2, 5, 10]))
@@ -79,7 +83,7 @@ def _thresholds(ax: Axes, rule: Any, policy: Policy) -> None:
     ax.tick_params(axis="x", length=3, color=style.MUTED)
     style.name_axes(ax, "Score")
     chance = f"Chance of deciding “{style.fitted(policy.classes, 24)[1]}”"
-    style.legend(ax, [Patch(color="#a9d1ea"), model], [chance, "The model’s own cut-off"])
+    style.legend(ax, [Patch(color=_FILL), model], [chance, "The model’s own cut-off"])
 
 
 def _mixtures(ax: Axes, rule: Any, policy: Policy) -> None:

@@ -25,6 +25,7 @@ TEXT: dict[str, Any] = {"parse_math": False, "usetex": False, "color": INK}
 _LETTER = 0.62 / 72  # inches of width for each letter and point of size
 _LINE = 1.25 / 72
 _MARGIN = 0.08
+_SLACK = 1.1  # row labels come out wider at some resolutions
 
 
 class TooLargeToDraw(InputError):
@@ -58,6 +59,7 @@ def canvas(ax: Any, width: float, height: float) -> Iterator[Axes]:
     made.set_position((0, 0, 1, 1))
     yield made
     box = made.get_tightbbox().transformed(figure.dpi_scale_trans.inverted()).padded(_MARGIN)
+    box.x0 *= _SLACK
     figure.set_size_inches(box.width, box.height)
     figure.subplots_adjust(
         left=-box.x0 / box.width,

@@ -7,9 +7,10 @@ from typing import Any
 
 from matplotlib.axes import Axes
 
-from multifair.reporting.plots.style import FONT, WIDTH, heading, inches, letters
+from multifair.reporting.plots.style import FONT, TEXT, WIDTH, heading, inches, letters
 
-_SPACE, _HEADROOM = 0.2, 0.42  # inches beside and above each panel
+_SPACE, _HEADROOM = 0.24, 0.55  # inches beside and above each panel
+_TICKS = 0.2  # of the headroom, for the panel above
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,9 @@ class Tiles:
     @property
     def size(self) -> tuple[float, float]:
         """In inches."""
-        return self.columns * (self.side + _SPACE) - _SPACE, self.rows * (self.side + _HEADROOM)
+        return self.columns * (self.side + _SPACE) - _SPACE, self.rows * (
+            self.side + _HEADROOM
+        ) - _TICKS
 
     def corner(self, panel: int) -> tuple[float, float]:
         """The bottom left of a panel."""
@@ -70,12 +73,19 @@ class Tiles:
             x, y = self.corner(panel)
             heading(ax, x, y + 1, title, self.title_size)
 
-    def across(self, offsets: Any) -> list[float]:
-        """The x of these offsets in every column."""
-        return [self.corner(column)[0] + at for column in range(self.columns) for at in offsets]
+    def label_across(self, ax: Axes, offsets: Any, texts: Sequence[str], size: float) -> None:
+        """Write the same labels under every panel: as ticks, in the last row."""
+        last = (self.rows - 1) * self.columns
+        at = [self.corner(panel)[0] + x for panel in range(last, self.count) for x in offsets]
+        ax.set_xticks(at, [*texts] * (self.count - last), fontsize=size, **TEXT)
+        below = {"textcoords": "offset points", "xytext": (0, -3.5), "ha": "center", "va": "top"}
+        for left, bottom in map(self.corner, range(last)):
+            for x, text in zip(offsets, texts, strict=True):
+                ax.annotate(text, (left + x, bottom), fontsize=size, **below, **TEXT)
 
-    def down(self, offsets: Any) -> list[float]:
-        return [self.corner(r * self.columns)[1] + at for r in range(self.rows) for at in offsets]
+    def label_down(self, ax: Axes, offsets: Any, texts: Sequence[str], size: float) -> None:
+        at = [self.corner(row * self.columns)[1] + y for row in range(self.rows) for y in offsets]
+        ax.set_yticks(at, [*texts] * self.rows, fontsize=size, **TEXT)
 
 
 def _side(width: float, columns: int) -> float:
