@@ -13,6 +13,7 @@ from multifair.core.rows import Rows
 
 _OFF_CENTRE = 0.501  # a midpoint is often a round number, which a new score could then equal
 _SAMPLES_PER_EDGE = 12
+_AT_CORNERS = 1.25  # from simulation: the hull is luckier at its corners than along its edges
 _EDGES_AVERAGED = np.array([1.0, 2.0, 2.0, 1.0])
 
 
@@ -151,7 +152,7 @@ class Roc:
         samples = np.searchsorted(self.mass, self.mass[corners[:-1], None] + mass[:, None] * along)
         distance = np.minimum(self._distance(samples.clip(max=len(self))).mean(axis=1), noise)
         total, weight = (np.convolve(v, _EDGES_AVERAGED) for v in (distance * variance, variance))
-        return corners, noise, divide(total, weight, 0)[1:-1]
+        return corners, noise, _AT_CORNERS * divide(total, weight, 0)[1:-1]
 
 
 def between(low: Any, high: Any, preferred: float) -> Floats:

@@ -81,10 +81,7 @@ class ScoreAdjuster(Adjuster):
         )
         self.single_threshold = single_threshold
 
-    def encode(
-        self, predictions: Any, y: Any, sensitive_features: Any, sample_weight: Any = None
-    ) -> Rows:
-        rows = super().encode(predictions, y, sensitive_features, sample_weight)
+    def prepared(self, rows: Rows) -> Rows:
         if len(rows.classes) != 2 or not len(rows) or is_probability(one_score(rows)):
             return rows
         return with_black_box(rows, checked_loss(self.loss, rows.counts.checked()))

@@ -13,7 +13,7 @@ from multifair.core.arrays import Codes, Floats, divide
 from multifair.core.counts import Counts
 from multifair.core.display import Section
 from multifair.core.errors import InputError
-from multifair.core.labels import Label, group_index
+from multifair.core.labels import Label, group_index, listed
 from multifair.core.posterior import Bins
 from multifair.core.rows import encode_scores
 from multifair.core.rules import Outcome, Rule
@@ -22,6 +22,7 @@ from multifair.core.stored import stored_array
 # A rescaled score may stray a little past 0 or 1 on new people. Logits and percentages go further.
 _LOWEST, _HIGHEST = -1.0, 2.0
 _CHUNK = 32_768
+_EXTRA_VARIANCE = 1.2  # from simulation: the luck taken out of `expected` is itself an estimate
 
 
 @dataclass(frozen=True, eq=False)
@@ -191,6 +192,13 @@ class ThresholdRule(Rule):
             table[name] = [f"{cut:.6g}" for cut in table[name]]
         heading = f"The chance of deciding {self.classes[1]!r}, given the group and the score:"
         sections: list[Section] = [heading, table]
+        pairs = zip(counts.groups, self.bands, strict=True)
+        falling = [group for group, each in pairs if (np.diff(each.chances) < 0).any()]
+        if falling:
+            sections.append(
+                f"For {listed(falling)} a higher score can lower the chance, because the black "
+                "box was worse than a coin on their rows. Check those scores and labels."
+            )
         if not self.is_probability:
             sections.append(
                 "The score is not a probability, so the black box is taken to be the best single "
@@ -234,7 +242,7 @@ def _spread(bands: Bands, width: int) -> tuple[Floats, Floats, Floats]:
     weight = (bands.expected / np.bincount(band))[:, band]
     typical = divide(bands.squares.sum(axis=1), bands.weight.sum(axis=1), 0)[:, None]
     row = np.where(bands.weight > 0, divide(bands.squares, bands.weight), typical)
-    return weight, weight * row[:, band], bands.decides[band]
+    return weight, weight * row[:, band] * _EXTRA_VARIANCE, bands.decides[band]
 
 
 def _stored_bands(data: dict[str, Any], sizes: Floats) -> Bands:
