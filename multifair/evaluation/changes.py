@@ -81,10 +81,13 @@ def _checks(policy: Policy, windows: Windows) -> Iterator[Check]:
 
 def _changes(fit: tuple[Floats, Floats], new: tuple[Floats, Floats]) -> dict[str, Floats]:
     """From each sample's (hits, totals): the change, Newcombe's interval, and the p-value."""
-    (before, fit_rows, fit_excess), (after, new_rows, new_excess) = _rate(*fit), _rate(*new)
+    (before, fit_spread, fit_excess), (after, new_spread, new_excess) = _rate(*fit), _rate(*new)
     # A sample that happens to lack the heavy rows cannot show their noise; the other one can.
-    excess = np.maximum(fit_excess, new_excess)
-    fit_rows, new_rows = fit_rows / excess, new_rows / excess
+    excess, spread = np.maximum(fit_excess, new_excess), np.maximum(fit_spread, new_spread)
+    fit_rows, new_rows = (
+        totals[2] / excess / np.where(own > 1 + 1e-9, spread, 1)
+        for totals, own in [(fit[1], fit_spread), (new[1], new_spread)]
+    )
     fit_low, fit_high = wilson(before, fit_rows, 0.025)
     new_low, new_high = wilson(after, new_rows, 0.025)
     change = after - before
@@ -100,11 +103,13 @@ def _changes(fit: tuple[Floats, Floats], new: tuple[Floats, Floats]) -> dict[str
 
 
 def _rate(hits: Floats, totals: Floats) -> tuple[Floats, Floats, Floats]:
-    """The rate; Kish's effective rows; and the extra variance if weights follow the outcome."""
+    """The rate, and what its variance is multiplied by: for unequal weights (Kish's design
+    effect), and again for weights that follow the outcome."""
     rate = np.clip(hits[0] / totals[0], 0, 1)
     noise = hits[1] * (1 - rate) ** 2 + (totals[1] - hits[1]) * rate**2
     mixed = np.where((rate > 1e-9) & (rate < 1 - 1e-9), rate * (1 - rate), 0)
-    return rate, totals[0] ** 2 / totals[1], np.maximum(divide(noise, mixed * totals[1], 1), 1)
+    spread = totals[1] / totals[0] * totals[2] / totals[0]
+    return rate, spread, np.maximum(divide(noise, mixed * totals[1], 1), 1)
 
 
 def two_sample_p_value(rate: Floats, rows: Floats, other: Floats, other_rows: Floats) -> Floats:

@@ -113,7 +113,7 @@ class Drift(Readable):
             # A change in the whole batch need not be repeated for each period.
             whole_first = moved.sort_values("period", key=lambda p: p != ALL, kind="stable")
             shown = whole_first.drop_duplicates(["check", "group", "rate"]).head(_MOVES_SHOWN)
-            shown = shown.assign(group=["" if g is None else g for g in shown["group"]])
+            shown = shown.assign(group=["" if g is None else str(g) for g in shown["group"]])
             shown = shown.set_index([*["period"] * dated, "group", "rate"])
             some = " The main ones:" if len(shown) < len(moved) else ""
             sections = [
