@@ -104,7 +104,7 @@ def main(options: Namespace) -> None:
 
 
 if __name__ == "__main__":
-    parser = runner.arguments(__doc__, seeds=10)
+    parser = runner.arguments(__doc__, seeds=20)
     add, several = parser.add_argument, {"type": runner.at_least(2), "nargs": "+"}
     add("--rows", **several, default=[300, 1000, 3000, 10_000, 30_000, 100_000], help="to fit on")
     add("--classes", **several, default=[2, 3, 5], help="numbers of classes, of equal size")
