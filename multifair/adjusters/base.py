@@ -195,6 +195,12 @@ class Adjuster(BaseEstimator, ABC):
             check_is_fitted(self)
         return self.policy_
 
+    def __dir__(self) -> list[str]:
+        if "policy_" in vars(self):
+            return super().__dir__()
+        # Notebooks read every listed attribute, which would solve chunks that are not complete.
+        return sorted(set(object.__dir__(self)) - {"policy_", "classes_", "groups_", "_fitted"})
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.non_deterministic = True

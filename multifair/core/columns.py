@@ -51,6 +51,10 @@ def split_columns(values: Any, name: str) -> list[tuple[Any, Vector]]:
             ".compute() on it, or on a sample. audit, and an adjuster's fit, predict and "
             "predict_proba, take Dask columns as they are."
         )
+    if hasattr(values, "get_columns"):  # a polars frame
+        return [(column.name, vector(column, name)) for column in values.get_columns()]
+    if hasattr(getattr(values, "dtype", None), "is_object") and values.dtype.is_object():
+        return [(values.name or None, values.to_numpy())]  # polars would give Arrow the addresses
     if hasattr(values, "__arrow_c_stream__") or hasattr(values, "__arrow_c_array__"):
         return _arrow_columns(values)
     if isinstance(values, list | tuple) and values and _is_series(values[0]):
@@ -101,10 +105,10 @@ def _from_arrow(column: Any) -> Vector:
         column.null_count or pa.types.is_temporal(column.type)
     ):
         return np.asarray(column)
-    if pa.types.is_string_view(column.type):
+    if pa.types.is_string_view(column.type):  # polars' layout, which few Arrow functions take
         column = column.cast(pa.large_string())
-    if pa.types.is_dictionary(column.type):
-        return column.to_pandas().array
+    elif pa.types.is_dictionary(column.type) and pa.types.is_string_view(column.type.value_type):
+        column = column.cast(pa.dictionary(column.type.index_type, pa.large_string()))
     return pd.arrays.ArrowExtensionArray(column)
 
 
@@ -118,8 +122,8 @@ def vector(values: Any, name: str, advice: str = "") -> Vector:
 
 def is_matrix(values: Any, name: str) -> bool:
     """Whether ``values`` has several columns, without converting a long column to find out."""
-    if isinstance(values, list | tuple) and values and np.isscalar(values[0]):
-        return False
+    if isinstance(values, list | tuple) and values and not _is_series(values[0]):
+        values = values[:1]
     return len(getattr(values, "shape", ())) != 1 and len(split_columns(values, name)) > 1
 
 

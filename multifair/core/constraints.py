@@ -99,7 +99,7 @@ def detection_rates(classes: tuple[Label, ...]) -> Rates:
 
 
 def class_positions(only_classes: Any, classes: Sequence[Label]) -> Codes:
-    several = hasattr(only_classes, "__iter__") and not isinstance(only_classes, str)
+    several = np.iterable(only_classes) and not isinstance(only_classes, str)
     labels = [as_label(value) for value in (only_classes if several else [only_classes])]
     if not labels:
         raise InputError("only_classes is empty. Name a class, or use None for all of them.")

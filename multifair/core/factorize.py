@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from multifair.core.arrays import Codes
 
@@ -17,7 +18,11 @@ def factorize(column: Any) -> tuple[Codes, Any]:
     """Codes (-1 where missing) and the distinct values, of a NumPy or pandas array with rows."""
     found = None
     if isinstance(column, pd.Categorical):
-        found = _categories(column)
+        found = _categories(column.codes, column.categories.array)
+    elif isinstance(getattr(column.dtype, "pyarrow_dtype", None), pa.DictionaryType):
+        joined = pa.chunked_array(pa.array(column)).combine_chunks()
+        indices = joined.indices.cast(pa.int64()).fill_null(-1)
+        found = _categories(np.asarray(indices), pd.arrays.ArrowExtensionArray(joined.dictionary))
     elif isinstance(column, np.ndarray):
         if not column.dtype.isnative:  # as SAS and FITS files give; pandas refuses it
             column = column.astype(column.dtype.newbyteorder())
@@ -30,11 +35,11 @@ def factorize(column: Any) -> tuple[Codes, Any]:
     return found or pd.factorize(column)
 
 
-def _categories(column: pd.Categorical) -> tuple[Codes, Any]:
-    codes, seen = factorize(column.codes)
+def _categories(indices: Codes, categories: Any) -> tuple[Codes, Any]:
+    codes, seen = factorize(indices)
     if seen.min() < 0:
-        return np.where(column.codes < 0, -1, codes), seen
-    return codes, column.categories.array.take(seen)
+        return np.where(indices < 0, -1, codes), seen
+    return codes, categories.take(seen)
 
 
 def _small_whole_numbers(column: Any) -> tuple[Codes, Any] | None:

@@ -29,7 +29,7 @@ def as_label(value: Any) -> Label:
     if type(value) in (str, int, float, bool):
         return value
     if isinstance(value, tuple | list):
-        return tuple(as_label(part) for part in value)
+        return as_label(value[0]) if len(value) == 1 else tuple(as_label(part) for part in value)
     if value is None or value is pd.NA or value is pd.NaT:
         return float("nan")
     if isinstance(value, Enum):

@@ -151,8 +151,7 @@ class Policy(Readable):
         if not names or not set(names) <= set(values):
             keys = list(values)
             names = tuple(keys[at] for at in name_order(keys, names, "group"))
-        parts = [values[name] for name in names]
-        return parts[0] if len(parts) == 1 else tuple(parts)
+        return tuple(values[name] for name in names)
 
     @cached_property
     def _class_at(self) -> dict[Label, int]:
@@ -255,7 +254,5 @@ def _position(value: Any, index: dict[Label, int], name: str, kind: str) -> int:
         return index[value]
     except (KeyError, TypeError):
         label = as_label(value)
-    if isinstance(label, tuple) and len(label) == 1 and label not in index:
-        label = label[0]
     refuse_missing(is_blank(label), name)
     return int(positions([label], list(index), name, kind)[0])

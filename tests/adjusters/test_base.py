@@ -77,6 +77,7 @@ def test_a_refused_chunk_leaves_no_trace(table, fit, damage, earlier_rows):
 
 def test_too_few_chunks_are_an_error_that_more_chunks_mend(table, fit):
     adjuster = add(mf.LabelAdjuster(random_state=0), table[:30])
+    assert "LabelAdjuster" in adjuster._repr_html_()
     with pytest.raises(mf.InputError, match="only one group"):
         adjuster.predict(["low"], sensitive_features=["A"])
     assert_same(add(adjuster, table[30:]), fit(table))

@@ -29,11 +29,15 @@ FORMS = {
     "pandas frame": lambda v: pd.DataFrame({"x": v}),
     "categorical": lambda v: pd.Categorical(v, sorted(set(v), reverse=True), ordered=True),
     "polars": pl.Series,
+    "polars objects": lambda v: pl.DataFrame([pl.Series("x", v, dtype=pl.Object)]),
     "polars frame": lambda v: pl.DataFrame({"x": v}),
     "arrow": pa.array,
     "arrow chunks": lambda v: pa.chunked_array([v[:7], v[7:]]),
     "arrow slice": lambda v: pa.array(v[-1:] + v)[1:],
     "arrow dictionary": lambda v: pa.array(v).dictionary_encode(),
+    "arrow dictionaries": lambda v: pa.chunked_array(
+        [pa.array(part).dictionary_encode() for part in (v[:15], v[15:])]
+    ),
     "arrow table": lambda v: pa.table({"x": v}),
 }
 TEXT_FORMS = {

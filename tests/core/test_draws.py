@@ -1,9 +1,11 @@
 """Decisions by chance follow their probabilities, and repeat exactly when they should."""
 
 import datetime as dt
+import re
 import struct
 import uuid
 from decimal import Decimal
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -38,6 +40,14 @@ def documented_draw(salt, text):
     for (word,) in struct.iter_unpack("<Q", data + bytes(-len(data) % 8)):
         state = mix(state ^ word)
     return mix(mix(state ^ len(data)) ^ last) // 2**11 / 2**53
+
+
+def test_the_published_draws_hold():
+    page = (Path(__file__).parents[2] / "docs" / "policy.md").read_text(encoding="utf-8")
+    published = re.findall(r"^\| `(.+)` \| (0\.\d+) \|$", page, re.MULTILINE)
+    assert SALT in page and len(published) == 3
+    for text, draw in published:
+        assert draw_one(SALT, text) == documented_draw(SALT, text) == float(draw)
 
 
 TEXTS = (st.text() | st.text("-01. \n", max_size=6)).filter(lambda text: text.strip(" \t\r\n"))

@@ -34,6 +34,7 @@ WITH_GAPS = {
     "masked": lambda v: np.ma.array(v, mask=np.arange(len(v)) < 2),
     "polars": lambda v: pl.Series([None, None, *v[2:]]),
     "arrow": lambda v: pa.array([None, None, *v[2:]]),
+    "dictionary": lambda v: pa.array([None, None, *v[2:]]).dictionary_encode(),
 }
 
 

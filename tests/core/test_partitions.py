@@ -165,6 +165,16 @@ def test_scores_fit_and_decide_as_in_pandas(frame, lazy, columns):
     assert one == other
 
 
+def test_a_score_that_is_no_probability_gets_the_same_black_box(frame, lazy):
+    one, other = (
+        mf.ScoreAdjuster().fit(f.mid * 900, f.y == "mid", sensitive_features=f.group).policy_
+        for f in (frame, lazy)
+    )
+    again = other.read_labelled(frame.mid * 900, frame.y == "mid", frame.group)
+    assert (one.counts.rows == other.counts.rows).all()
+    assert (one.counts.rows == again.counts.rows).all()
+
+
 def test_many_scores_are_sampled_from_the_large_cells_alone(frame, lazy, monkeypatch):
     monkeypatch.setattr(partitions, "SAMPLE_ROWS", 1000)
     one, other = (f[(f.y != "mid") | (f.id % 10 == 0)] for f in (frame, lazy))
