@@ -48,8 +48,8 @@ def split_columns(values: Any, name: str) -> list[tuple[Any, Vector]]:
     if is_lazy(values):
         raise InputError(
             f"{name} is a Dask collection, but this function takes only columns in memory. Call "
-            ".compute() on it, or on a sample. audit, and an adjuster's fit, predict and "
-            "predict_proba, take Dask columns as they are."
+            ".compute() on it, or on a sample. audit, monitor, fit, predict and "
+            "predict_proba take Dask columns as they are."
         )
     if hasattr(values, "get_columns"):  # a polars frame
         return [(column.name, vector(column, name)) for column in values.get_columns()]

@@ -140,14 +140,18 @@ def test_no_rows_are_refused(lazy, fit):
         fit(lazy[lazy.id < 0])
 
 
-@pytest.mark.parametrize("name", ["validate", "frontier", "monitor"])
-def test_other_functions_say_that_they_need_columns_in_memory(frame, lazy, fit, name):
-    adjuster = fit(frame)
-    arguments = (
-        (adjuster.policy_, lazy.y_pred) if name == "monitor" else (adjuster, lazy.y_pred, lazy.y)
-    )
+@pytest.mark.parametrize("name", ["validate", "frontier"])
+def test_other_functions_say_that_they_need_columns_in_memory(lazy, name):
     with pytest.raises(mf.InputError, match=r"Dask collection.*in memory"):
-        getattr(mf, name)(*arguments, sensitive_features=lazy.group)
+        getattr(mf, name)(mf.LabelAdjuster(), lazy.y_pred, lazy.y, sensitive_features=lazy.group)
+
+
+def test_the_monitor_gives_what_pandas_gives(frame, lazy, fit):
+    policy = fit(frame[::2]).policy_
+    one, other = (
+        mf.monitor(policy, f.y_pred, sensitive_features=f.group, y_true=f.y) for f in (frame, lazy)
+    )
+    pd.testing.assert_frame_equal(one.table, other.table)
 
 
 @pytest.mark.parametrize("columns", [CLASSES, "mid"], ids=["matrix", "binary"])
