@@ -93,7 +93,7 @@ def summarise(trials: pd.DataFrame, by: list[str], columns: list[str]) -> pd.Dat
 
 def write_table(table: pd.DataFrame, path: Path, show: Sequence[str] | None = None) -> None:
     """Write a CSV file with no index, and print the columns in ``show`` (by default, all)."""
-    table.to_csv(path, index=False, float_format="%.6g")
+    table.to_csv(path, index=False, float_format="%.8g")
     print(f"\nWrote {path}")
     shown = table if show is None else table[list(show)]
     if not shown.empty:
