@@ -3,23 +3,27 @@
 import re
 import sys
 
-_SETTINGS = "min_ratio|min_rate|only_classes|accuracy_budget|tolerance|confidence|shrink|loss|cv"
-_WORDS = {
+_PHRASES = {
     r"use ScoreAdjuster \(or --scores\)": "use --scores",
-    r"\bScoreAdjuster\b": "--scores",
-    r"\bsensitive_features\b": "--group",
-    r"\bsample_weight\b": "--weight",
-    r"\by_true\b": "--true",
-    r"\brandom_state\b": "--seed",
     r"\bshrink=True\b": "--shrink",
     r"\bconstraint=None\b": "--constraint none",
-    r"\bsingle_threshold\b": "--single-threshold",
+    r"(?<= )(tolerance|confidence|loss|cv)=": r"--\1 ",
     r", or pass them as dates": ", or give --date-format",
     r"but row \d+ is": "but one row is",  # the library sees a batch, not the file
-    rf"\b({_SETTINGS})=": r"--\1 ",
-    r"(?<![-\w])(min_ratio|min_rate|only_classes|accuracy_budget)\b": r"--\1",
-    r"(--(?:min|only|accuracy))_": r"\1-",
 }
+_OPTIONS = {
+    "ScoreAdjuster": "--scores",
+    "sensitive_features": "--group",
+    "sample_weight": "--weight",
+    "y_true": "--true",
+    "random_state": "--seed",
+    "min_ratio": "--min-ratio",
+    "min_rate": "--min-rate",
+    "only_classes": "--only-classes",
+    "single_threshold": "--single-threshold",
+    "accuracy_budget": "--accuracy-budget",
+}
+_ARGUMENT = re.compile(rf"(?<![\w/.-])({'|'.join(_OPTIONS)})(?![\w/]|\.\w)(=?)")  # not in a path
 _QUOTED = re.compile(r"""((?<!\w)'[^']*'|"[^"]*")""")
 
 
@@ -32,9 +36,14 @@ def reworded(message: str) -> str:
     "Name 'min_rate' in --only-classes, or try --tolerance 0.05."
     """
     parts = _QUOTED.split(message)
-    for pattern, words in _WORDS.items():
-        parts[::2] = [re.sub(pattern, words, part) for part in parts[::2]]
+    parts[::2] = map(_with_options, parts[::2])
     return "".join(parts)
+
+
+def _with_options(text: str) -> str:
+    for pattern, words in _PHRASES.items():
+        text = re.sub(pattern, words, text)
+    return _ARGUMENT.sub(lambda found: _OPTIONS[found[1]] + " " * len(found[2]), text)
 
 
 def say(message: str) -> None:

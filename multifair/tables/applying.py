@@ -15,7 +15,6 @@ from multifair.core.errors import InputError
 from multifair.core.labels import listed, refuse_lookalikes
 from multifair.core.policy import Policy
 from multifair.core.rows import encode_scores
-from multifair.core.threshold_rule import ThresholdRule
 from multifair.tables.columns import Wanted, matches
 from multifair.tables.decoding import Decoder
 from multifair.tables.opening import format_of, open_table
@@ -84,18 +83,12 @@ def apply_policy(
     return applied
 
 
-def black_box(policy: Policy, scores: Any) -> Codes:
-    """What the scores decide without the policy."""
-    rule = policy.rule
-    return rule.black_box(scores) if isinstance(rule, ThresholdRule) else scores.argmax(axis=1)
-
-
 def _inputs(policy: Policy, decoder: Decoder, batch: pa.Table) -> tuple[Any, Codes]:
     """What the rule reads, and the black box's own decisions."""
     predictions = decoder.predictions(batch)
     if policy.rule.uses_scores:
         scores = encode_scores(predictions, policy.classes, "--scores")
-        return scores, black_box(policy, scores)
+        return scores, policy.rule.black_box(scores)
     name = f"Column {decoder.selection.name('pred')!r}"
     predicted = encode_classes(predictions, name).recoded(policy.classes, name, "classes")
     return predicted, predicted

@@ -147,6 +147,5 @@ def _text(path: Path, source: Source) -> Iterator[TextIO]:
         with io.TextIOWrapper(pa.input_stream(path), source.encoding, newline="") as text:
             yield text
     except UnicodeError as error:
-        raise InputError(
-            f"{source.name} is not {source.encoding} text. {ENCODING_ADVICE}"
-        ) from error
+        name = path if path.suffix else source.name  # of several files, which one
+        raise InputError(f"{name} is not {source.encoding} text. {ENCODING_ADVICE}") from error

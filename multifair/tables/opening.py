@@ -1,6 +1,7 @@
 """From a path to an open `Table`: find the files, and scan them by their format."""
 
 import glob
+import os
 import shutil
 import sys
 from collections.abc import Iterator
@@ -21,6 +22,7 @@ _FORMATS = {
     **dict.fromkeys([".parquet", ".pq", ".parq"], "Parquet"),
     **dict.fromkeys([".jsonl", ".ndjson", ".json"], "JSON"),
     **dict.fromkeys([".xlsx", ".xlsm", ".xls", ".xlsb", ".ods"], "workbook"),
+    **dict.fromkeys([".zip", ".bz2", ".xz", ".zst", ".lz4", ".7z", ".tar"], "archive"),
 }
 
 
@@ -29,16 +31,24 @@ def format_of(path: Path) -> str:
     return _FORMATS.get(Path(name).suffix, "CSV")
 
 
+def _stored_format(path: Path) -> str:
+    """Warehouses write Parquet under names with no ending."""
+    with path.open("rb") as file:
+        return "Parquet" if not path.suffix and file.read(4) == b"PAR1" else format_of(path)
+
+
 def files_at(location: str) -> list[Path]:
     """The file, the files in a folder, or those that a pattern matches."""
     path = Path(location).expanduser()
-    if path.exists():
+    if location and path.exists():
         found = [path]
     else:
-        found = [Path(name) for name in sorted(glob.glob(str(path), recursive=True))]
+        found = [
+            Path(name) for name in sorted(glob.glob(os.path.expanduser(location), recursive=True))
+        ]
     files = [file for each in found for file in (_inside(each) if each.is_dir() else [each])]
     if not files:
-        raise InputError(f"There is no file {'in' if found else 'at'} {location}.")
+        raise InputError(f"There is no file {'in' if found else 'at'} {location or repr('')}.")
     return list(dict.fromkeys(files))
 
 
@@ -69,9 +79,11 @@ def _table(
     paths = [] if source.path == "-" else files_at(source.path)
     if not paths or not paths[0].is_file():
         paths = [_spooled(paths[0] if paths else None, scratch / "piped")]
-    kind = format_of(paths[0])
+    kind = _stored_format(paths[0])
+    if kind == "archive":
+        raise InputError(f"Cannot read {paths[0]} while it is packed. Unpack it, or use gzip.")
     for path in paths[1:]:
-        if format_of(path) != kind or kind == "workbook":
+        if _stored_format(path) != kind or kind == "workbook":
             raise InputError(
                 f"{paths[0]} and {path} cannot be read as one table. "
                 "Name one file, or a pattern such as 'folder/*.parquet'."
@@ -121,6 +133,8 @@ def _parquet(paths: list[Path], source: Source, connection: duckdb.DuckDBPyConne
 
 
 def _json(paths: list[Path], source: Source, connection: duckdb.DuckDBPyConnection) -> Table:
+    if not any(path.stat().st_size for path in paths):
+        raise InputError(f"{source.name} is empty.")
     files = f"{file_list(paths)}, records = true, hive_partitioning = false"
     header, types = _described(
         f"read_json({files}, sample_size = -1, union_by_name = true, maximum_depth = 2, "

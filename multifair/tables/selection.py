@@ -190,14 +190,13 @@ class Selection:
     @cached_property
     def _refusal(self) -> InputError | None:
         """Count the empty cells of the whole table, once; report the rows that will be left out."""
-        cells = ", ".join(
-            f"nullif(trim(c{at}::VARCHAR), '')" for at in range(len(self.table.header))
-        )
+        cells = ", ".join(f"c{at}::VARCHAR" for at in range(len(self.table.header)))
+        used = ", ".join({f"c{at}" for at in self.at.values()})
         empty = {self.name(field): f"{self._text(field)} IS NULL" for field in self._required}
         totals = ", ".join(f"count(*) FILTER (NOT blank AND {test})" for test in empty.values())
         found = self.table.fetch(
             f"SELECT count(*) FILTER (blank), count(*) FILTER (NOT blank), {totals} FROM ("
-            f"SELECT *, coalesce({cells}) IS NULL AS blank FROM {self._rows}"
+            f"SELECT {used}, trim(concat({cells})) = '' AS blank FROM {self._rows}"
             f") WHERE {' OR '.join(empty.values())}"
         )
         blank, incomplete, *counts = (column[0].as_py() for column in found.columns)

@@ -24,7 +24,9 @@ def copy_sheet(path: Path, source: Source, wanted: Wanted, copy: Path) -> tuple[
     try:
         with pd.ExcelFile(path, engine="calamine") as book:
             sheets = {
-                name: pd.read_excel(book, name, header=None, dtype=str, na_filter=False, skiprows=source.skip)
+                name: pd.read_excel(
+                    book, name, header=None, dtype=str, na_filter=False, skiprows=source.skip
+                )
                 for name in _candidates([str(name) for name in book.sheet_names], source)
             }
     except CalamineError as error:

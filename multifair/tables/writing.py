@@ -10,6 +10,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+import duckdb
 import pyarrow as pa
 
 from multifair.core.atomic import replacing
@@ -28,7 +29,7 @@ def write_table(
         sys.stdout.buffer.flush()
         return
     name, kind = output.lower(), format_of(Path(output))
-    if kind not in ("CSV", "Parquet") or name.endswith((".zip", ".bz2", ".xz", ".zst")):
+    if kind not in ("CSV", "Parquet"):
         raise InputError(f"Cannot write {output}. End its name in .csv, .tsv, .csv.gz or .parquet.")
     with replacing(output) as temporary, temporary.open("wb") as file:
         if kind == "Parquet":
@@ -54,10 +55,14 @@ def _write_text(
     # Excel needs the byte order mark back, or it misreads UTF-8.
     pending = ("\ufeff" * like.has_bom + line.getvalue().removesuffix("\r\n") + "\n").encode()
     with TemporaryDirectory(prefix="multifair-") as folder, like.connection.cursor() as cursor:
+        cursor.execute("SET enable_progress_bar = false")  # it would print among the rows
         part = Path(folder) / "part.csv"
         for batch in batches:
             # Unlike Arrow's writer, DuckDB's quotes only the cells that need it.
-            cursor.from_arrow(batch).write_csv(str(part), header=False, sep=separator)
+            try:
+                cursor.from_arrow(batch).write_csv(str(part), header=False, sep=separator)
+            except duckdb.IOException as error:
+                raise OSError(str(error)) from error
             file.write(pending)
             pending = b""
             with part.open("rb") as text:

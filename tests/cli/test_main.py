@@ -97,6 +97,7 @@ def test_bad_usage_is_one_line_and_writes_nothing(run, command, words):
 
 def test_rewording_leaves_labels_alone():
     assert reworded("Group 'y_true' isn't in y_true") == "Group 'y_true' isn't in --true"
+    assert reworded("Cannot read y_true.csv") == "Cannot read y_true.csv"
 
 
 def test_terminal_codes_in_a_label_are_not_obeyed(run, table):

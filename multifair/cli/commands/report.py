@@ -11,7 +11,6 @@ from multifair.core.errors import InputError
 from multifair.core.policy import Policy
 from multifair.core.policy_file import load
 from multifair.reporting.report import report_encoded
-from multifair.tables.applying import black_box
 from multifair.tables.reading import read_counts, read_rows
 
 _SETTINGS = "constraint tolerance min_ratio min_rate only_classes loss costs confidence shrink"
@@ -47,4 +46,4 @@ def _read_for(policy: Policy, options: Namespace) -> Encoded:
     if not policy.rule.uses_scores:
         return read_counts(source_of(options), wanted, like=policy.counts)
     rows, _ = read_rows(source_of(options), wanted, like=policy.counts)
-    return replace(rows, predicted=black_box(policy, rows.scores))
+    return replace(rows, predicted=policy.rule.black_box(rows.scores))
