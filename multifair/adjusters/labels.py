@@ -81,12 +81,12 @@ class LabelAdjuster(Adjuster):
         earlier = vars(self).get("counts_")
         order = earlier.names.groups if earlier else None
         rows = encode_rows(predictions, y, sensitive_features, sample_weight, group_order=order)
-        counts = rows.counts
-        self.counts_ = earlier + counts if earlier else counts
+        counts = earlier + rows.counts if earlier else rows.counts
         if "policy_" in vars(self):
             self._salt = self.__dict__.pop("policy_").salt
         elif not earlier:
             self._salt = new_salt(self.random_state)
+        self.counts_ = counts
         return self
 
     @cached_property

@@ -35,14 +35,14 @@ def _collapse(policy: "Policy") -> FairnessWarning | None:
     problems = ["ignores the model"] if ignored else []
     if used.sum() == 1:
         problems.append(f"always decides {counts.classes[used.argmax()]!r}")
-    if lost:
+    elif lost:
         problems.append(f"all but stops deciding {listed(lost)}")
     ways = [] if isinstance(settings.loss, str) else ["less lopsided costs"]
     if not isinstance(settings.loss, str) or settings.loss == "micro":
         ways.append("loss='macro'")
     ways += ["a larger tolerance"] * (settings.constraint is not None) + ["min_rate"]
     ways += ["scores (ScoreAdjuster)"] * (not policy.rule.uses_scores)
-    return CollapseWarning(f"The policy {', and '.join(problems)}. Try {', or '.join(ways)}.")
+    return CollapseWarning(f"The policy {' and '.join(problems)}. Ways out: {'; '.join(ways)}.")
 
 
 def _dependence(table: Floats) -> float:

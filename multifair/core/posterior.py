@@ -60,11 +60,15 @@ class Posterior:
         scale = np.maximum(sizes / mean.sum(axis=-1, keepdims=True), _EMPTY)
         return cls(mean * scale, variance * scale**2)
 
+    def populations(self, count: int, rng: np.random.Generator) -> Floats:
+        """``[draw, group, true, bin]``."""
+        shape, scale = self.mean**2 / self.variance, self.variance / self.mean
+        return rng.standard_gamma(shape, (count, *shape.shape)) * scale
+
     def draws(self, decides: Floats, count: int, rng: np.random.Generator) -> Iterator[Floats]:
         """Batches of ``[draw, group, true, decided]`` under ``decides[group, bin, decided]``."""
-        shape, scale = self.mean**2 / self.variance, self.variance / self.mean
         for size in batches(count, self.mean.size):
-            yield (rng.standard_gamma(shape, (size, *shape.shape)) * scale) @ decides
+            yield self.populations(size, rng) @ decides
 
 
 def batches(count: int, cells: int) -> list[int]:

@@ -26,6 +26,8 @@ from multifair.core.solver import LinearModel
 MAX_COEFFICIENTS = 1_000_000
 _CHANGE_COST = 1e-7  # of the cheapest error: breaks ties, and is too small to do more
 _SCALE = 1e4  # lifts the cost of a change above the solver's tolerances
+_FINE = 100.0  # lifts an expected breach above them too
+_PATIENCE = 6  # solves for which a bound on a breach may stay slack
 _DUST = 1e-10
 _ACCURACY = 5e-7
 
@@ -61,6 +63,8 @@ class Solution:
         A new column would lower the loss if ``(prices * effect).sum() < block_prices[block]``.
     slope : float
         The change in the loss for each unit of tolerance.
+    breaches : ndarray
+        By rate, the highest of the bounds given to `Program.bound_breaches`.
     """
 
     shares: Floats
@@ -69,6 +73,7 @@ class Solution:
     prices: Floats
     block_prices: Floats
     slope: float
+    breaches: Floats
 
 
 class Program:
@@ -84,7 +89,7 @@ class Program:
         self.rates = settings.rates(counts.classes)
         self._model = model = LinearModel(solver)
         self._costs = cost_table(settings.loss, counts.sizes).ravel() / counts.weight.sum()
-        self._unit = _cheapest_error(self._costs.reshape(counts.weight.shape), counts.sizes)
+        self.unit = _cheapest_error(self._costs.reshape(counts.weight.shape), counts.sizes)
 
         compare, (_, rate) = _rate_map(self.rates, counts.sizes, settings.constraint is not None)
         detect, (self._floor_group, self._floor_class) = _rate_map(
@@ -107,7 +112,7 @@ class Program:
             model.add_rows(np.zeros(len(rate)), (each, self._slack, 1), ratio)
 
         self._offered: list[Columns] = []
-        self._share = np.empty(0, dtype=np.intp)
+        self._share = self._breach = self._idle = np.empty(0, dtype=np.intp)
         self.add(columns)
 
     def add(self, columns: Columns) -> None:
@@ -119,7 +124,7 @@ class Program:
             np.append(entries.row, self._block_rows[columns.block]),
             np.append(entries.col, each),
         )
-        cost = self._costs @ columns.effect / self._unit
+        cost = self._costs @ columns.effect / self.unit
         cost += _CHANGE_COST * columns.changes / self.counts.weight.sum()
         matrix = sparse.coo_array((np.append(entries.data, np.ones(len(each))), where))
         self._share = np.append(self._share, self._model.add_columns(cost * _SCALE, entries=matrix))
@@ -129,25 +134,31 @@ class Program:
         self.settings = replace(self.settings, tolerance=tolerance)
         self._model.set_upper(self._slack, tolerance)
 
-    def confine(self, lowest: Any, highest: Any, rate: Codes) -> None:
-        """Keep sparse ``[bound, column]`` bounds on a group's ``rate[bound]`` in the band."""
-        each, ratio = np.arange(len(rate)), self.settings.min_ratio or 1
-        for matrix, level, limit in (highest, -1, 0.0), (-lowest, ratio, self.settings.tolerance):
-            terms = matrix.tocoo()
-            self._model.add_rows(
-                np.full(len(rate), limit),
-                (terms.row, self._share[terms.col], terms.data),
-                (each, self._top[rate], level),
-            )
+    def price_breaches(self, prices: Floats) -> None:
+        """Add ``prices[rate] * breach[rate]`` to the loss."""
+        if not len(self._breach):
+            self._breach = self._model.add_columns(np.zeros(len(prices)))
+        self._model.set_cost(self._breach, prices * _SCALE / self.unit / _FINE)
+
+    def bound_breaches(self, rates: Codes, slopes: Any, offsets: Floats) -> None:
+        """Require ``breach[rates] >= slopes @ shares + offsets``, for sparse ``slopes``."""
+        stale = self._idle > _PATIENCE
+        if stale.any():  # bounds are the last rows, and each slows every later solve
+            self._model.drop_rows(len(self._model.limit) - len(stale) + np.flatnonzero(stale))
+        self._idle = np.append(self._idle[~stale], np.zeros_like(rates))
+        terms = slopes.tocoo()
+        self._model.add_rows(
+            -offsets * _FINE,
+            (terms.row, self._share[terms.col], terms.data * _FINE),
+            (np.arange(len(rates)), self._breach[rates], -1),
+        )
 
     def allow_shortfall(self, price: float) -> None:
         """Let ``min_rate`` be missed, at this price in loss, while columns are being found."""
         each = np.arange(len(self._floor_rows))
         if len(each):
             entries = sparse.coo_array((-np.ones(len(each)), (self._floor_rows, each)))
-            self._model.add_columns(
-                np.full(len(each), price * _SCALE / self._unit), entries=entries
-            )
+            self._model.add_columns(np.full(len(each), price * _SCALE / self.unit), entries=entries)
 
     def solve(self) -> Solution:
         answer = self._model.solve()
@@ -159,7 +170,8 @@ class Program:
         shares /= np.maximum(totals, _DUST)[block]
         adjusted = (effect @ shares).reshape(self.counts.weight.shape)
         self._verify(adjusted, totals)
-        duals = answer.duals * self._unit / _SCALE
+        duals = answer.duals * self.unit / _SCALE
+        self._idle = (self._idle + 1) * (duals[len(duals) - len(self._idle) :] == 0)
         prices = self._costs - duals[: self._maps.shape[0]] @ self._maps
         return Solution(
             shares,
@@ -168,7 +180,11 @@ class Program:
             prices.reshape(adjusted.shape),
             duals[self._block_rows],
             -float(np.maximum(duals[self._rate_rows], 0).sum()),
+            answer.values[self._breach] / _FINE if len(self._breach) else np.zeros(len(self.rates)),
         )
+
+    def loss(self, shares: Floats) -> float:
+        return float(self._costs @ (self._columns()[0] @ shares))
 
     def _columns(self) -> tuple[Any, Codes]:
         if len(self._offered) > 1:

@@ -75,11 +75,25 @@ class LinearModel:
             self._highs.addRows(len(new), lower, limit, *_packed(by_row))
         return new
 
+    def drop_rows(self, rows: Codes) -> None:
+        """Later rows move up to fill the places."""
+        kept = np.delete(np.arange(len(self.limit)), rows)
+        left = _matrix(self._entries, len(self.limit), len(self.cost))[kept].tocoo()
+        self._entries = [(left.row, left.col, left.data)]
+        self.limit, self._equal = self.limit[kept], self._equal[kept]
+        if self._highs:
+            self._highs.deleteRows(len(rows), rows)
+
     def set_upper(self, columns: Codes, upper: float) -> None:
         self.upper[columns] = upper
         if self._highs:
             count = len(columns)
             self._highs.changeColsBounds(count, columns, np.zeros(count), self.upper[columns])
+
+    def set_cost(self, columns: Codes, cost: Floats) -> None:
+        self.cost[columns] = cost
+        if self._highs:
+            self._highs.changeColsCost(len(columns), columns, cost)
 
     def solve(self) -> Answer | None:
         """The optimum, or None if the rows cannot all hold."""
@@ -147,6 +161,14 @@ class LinearModel:
             path = Path(folder, "program.lp")
             self._problem(cost, names)[0].writeLP(str(path))
             return path.read_text()
+
+
+def solver_named(name: str) -> Any:
+    available = pulp.listSolvers(onlyAvailable=True)
+    for known in available:
+        if known.casefold() == name.casefold():
+            return pulp.getSolver(known, msg=False)
+    raise InputError(f"There is no solver {name!r} here. Installed: {', '.join(available)}.")
 
 
 def _matrix(entries: list[Any], n_rows: int, n_columns: int) -> Any:

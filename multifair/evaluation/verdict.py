@@ -7,6 +7,7 @@ import numpy as np
 
 from multifair.core.display import Readable, Section
 from multifair.core.errors import CollapseWarning, InputError
+from multifair.core.labels import as_label
 from multifair.core.losses import accuracy
 from multifair.core.policy import Policy
 from multifair.evaluation.audit import Audit
@@ -93,7 +94,7 @@ def verdict(fitted: Any) -> Verdict:
 
 def _finding(policy: Policy, gap: float, is_real: bool, p_value: float) -> tuple[Kind, str, str]:
     outlook = policy.outlook()
-    group_and_class = outlook.cells.index[0]
+    group_and_class = [as_label(part) for part in outlook.cells.index[0]]
     thinnest = f"group {', '.join(map(repr, group_and_class[:-1]))} with true class "
     thinnest += repr(group_and_class[-1])
     if np.isnan(gap):
