@@ -1,5 +1,8 @@
 """Fit each group's recalibration: one regression for everybody, then a step towards the group."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
+
 import numpy as np
 from scipy.optimize import minimize
 
@@ -8,58 +11,92 @@ from multifair.core.arrays import Floats
 from multifair.core.recalibration import features
 
 _MOST_ROWS = 20_000
-_SHARED_RIDGE, _OWN_RIDGE, _INTERCEPT_RIDGE, _RIGID = 3.0, 5.0, 1.0, 1e9  # in rows
-_ITERATIONS = 40
+_RIDGE, _INTERCEPT_RIDGE = 4.0, 1.0  # in rows
+_OPTIONS = {"maxiter": 40, "ftol": 1e-6}
 _DECIMALS = 4
 
 
-def recalibrations(samples: list[Sample]) -> list[Floats]:
-    """Each group's ``coefficients[feature, true]``, for `beliefs`."""
+@dataclass(frozen=True, eq=False)
+class Calibration:
+    """``coefficients[feature, true]``, and how far the slopes are the group's own, from 0 to 1."""
+
+    coefficients: Floats
+    own: float
+
+
+def calibrations(samples: list[Sample]) -> list[Calibration]:
+    """One for each group."""
     n_classes = samples[0].scores.shape[1]
     as_given = np.eye(2 * n_classes + 1, n_classes)
-    shared, _ = _regress(joined_samples(samples), as_given, _SHARED_RIDGE)
-    return [_for_group(sample, shared).round(_DECIMALS) for sample in samples]
+    shared, _ = _Regression(joined_samples(samples)).free(as_given)
+    return [_for_group(sample, shared) for sample in samples]
 
 
-def _for_group(sample: Sample, shared: Floats) -> Floats:
-    """The group's own base rates, and its own slopes as far as they gain more than chance would."""
+def _for_group(sample: Sample, shared: Floats) -> Calibration:
+    """Its own sharpness and base rates; its own slopes only as far as they beat chance."""
     if not len(sample):
-        return shared
-    base, _ = _regress(sample, shared, _RIGID)
-    own, signal = _regress(sample, base, _OWN_RIDGE)
-    return base + signal * (own - base)
+        return Calibration(shared.round(_DECIMALS), 0.0)
+    regression = _Regression(sample)
+    tempered = regression.tempered(shared)
+    free, own = regression.free(tempered)
+    return Calibration((tempered + own * (free - tempered)).round(_DECIMALS), own)
 
 
-def _regress(sample: Sample, prior: Floats, ridge: float) -> tuple[Floats, float]:
-    """A multinomial logistic regression whose ridge pulls towards ``prior``.
+class _Regression:
+    """Multinomial logistic regressions on one sample, with a ridge that pulls towards a prior."""
 
-    Also the share of its gain over ``prior`` that is more than noise (James and Stein).
-    """
-    # Only distinct rows are counted, so that a weight of 3 is three copies at any scale.
-    penalty = np.append(np.full(len(prior) - 1, ridge), _INTERCEPT_RIDGE) / len(sample)
-    sample = sample.thinned(_MOST_ROWS)
-    inputs, weight = features(sample.scores.T), sample.weight / sample.weight.sum()
-    # In these coordinates the curvature is about equal every way, so a few steps are enough.
-    curvature = (inputs * weight) @ inputs.T / prior.shape[1] + np.diag(penalty)
-    basis = np.linalg.inv(np.linalg.cholesky(curvature))
-    start, inputs = prior.T @ inputs, basis @ inputs
-    stiffness = (basis * penalty) @ basis.T
-    own = sample.true * len(sample) + np.arange(len(sample))
+    def __init__(self, sample: Sample) -> None:
+        # Only distinct rows are counted, so that a weight of 3 is three copies at any scale.
+        self.size = len(sample)
+        sample = sample.thinned(_MOST_ROWS)
+        self.inputs, self.weight = features(sample.scores.T), sample.weight / sample.weight.sum()
+        self.true = sample.true * len(sample) + np.arange(len(sample))
 
-    def objective(flat: Floats) -> tuple[float, Floats]:
-        step = flat.reshape(prior.T.shape)
-        logits = start + step @ inputs
-        logits -= logits.max(axis=0)
+    def _loss(self, logits: Floats) -> tuple[float, Floats]:
+        """The log loss of ``logits[class, row]``, and its gradient."""
+        logits = logits - logits.max(axis=0)
         odds = np.exp(logits)
-        total, pull = odds.sum(axis=0), step @ stiffness
-        loss = weight @ (np.log(total) - logits.take(own)) + (pull * step).sum() / 2
-        odds *= weight / total
-        odds.ravel()[own] -= weight
-        return loss, (odds @ inputs.T + pull).ravel()
+        total = odds.sum(axis=0)
+        odds *= self.weight / total
+        odds.ravel()[self.true] -= self.weight
+        return self.weight @ (np.log(total) - logits.take(self.true)), odds
 
-    options = {"maxiter": _ITERATIONS, "ftol": 1e-6}
-    best = minimize(objective, np.zeros(prior.size), jac=True, method="L-BFGS-B", options=options)
-    step = best.x.reshape(prior.T.shape)
-    freedom = (len(prior) - np.trace(stiffness)) * (len(step) - 1)
-    deviance = 2 * len(sample) * (objective(0 * best.x)[0] - best.fun)
-    return prior + (step @ basis).T, 1 - freedom / max(deviance, freedom)
+    def tempered(self, prior: Floats) -> Floats:
+        """``prior`` with one factor on all its logits, and new intercepts."""
+        start = prior.T @ self.inputs
+        ridge = np.append(_RIDGE, np.full(len(start), _INTERCEPT_RIDGE)) / self.size
+
+        def objective(step: Floats) -> tuple[float, Floats]:
+            loss, slope = self._loss(start * (1 + step[0]) + step[1:, None])
+            gradient = np.append(np.vdot(slope, start), slope.sum(axis=1))
+            return loss + ridge @ step**2 / 2, gradient + ridge * step
+
+        step = _least(objective, len(ridge))
+        coefficients = prior * (1 + step[0])
+        coefficients[-1] += step[1:]
+        return coefficients
+
+    def free(self, prior: Floats) -> tuple[Floats, float]:
+        """Every coefficient refitted, and the share of the gain that is not noise (James-Stein)."""
+        start = prior.T @ self.inputs
+        ridge = np.append(np.full(len(prior) - 1, _RIDGE), _INTERCEPT_RIDGE) / self.size
+        # In these coordinates the curvature is about equal every way, so a few steps are enough.
+        curvature = (self.inputs * self.weight) @ self.inputs.T / len(start) + np.diag(ridge)
+        basis = np.linalg.inv(np.linalg.cholesky(curvature))
+        inputs, stiffness = basis @ self.inputs, (basis * ridge) @ basis.T
+
+        def objective(flat: Floats) -> tuple[float, Floats]:
+            step = flat.reshape(prior.T.shape)
+            loss, slope = self._loss(start + step @ inputs)
+            pull = step @ stiffness
+            return loss + np.vdot(pull, step) / 2, (slope @ inputs.T + pull).ravel()
+
+        step = _least(objective, prior.size)
+        freedom = (len(prior) - np.trace(stiffness)) * (len(start) - 1)
+        deviance = 2 * len(self.weight) * (objective(0 * step)[0] - objective(step)[0])
+        coefficients = prior + (step.reshape(prior.T.shape) @ basis).T
+        return coefficients, float(1 - freedom / max(deviance, freedom))
+
+
+def _least(objective: Callable[[Floats], tuple[float, Floats]], size: int) -> Floats:
+    return minimize(objective, np.zeros(size), jac=True, method="L-BFGS-B", options=_OPTIONS).x

@@ -5,11 +5,13 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
-from multifair.adjusters.calibration import recalibrations
+from multifair.adjusters.calibration import calibrations
 from multifair.adjusters.labels import LabelMenu
-from multifair.adjusters.mixture_evidence import by_class, evidence
-from multifair.adjusters.mixture_search import Candidate, Search, basics, offer
+from multifair.adjusters.mixture_evidence import binned, evidence
+from multifair.adjusters.mixture_search import Candidate, Found, Search, basics, offer
+from multifair.adjusters.mixture_settling import resume, settle
 from multifair.adjusters.panels import Panel
 from multifair.adjusters.samples import group_samples, shrunk_samples
 from multifair.core.arrays import Floats
@@ -39,44 +41,58 @@ class MixtureMenu(Menu):
         seen = shrunk_samples(own) if settings.shrink else own
         total = rows.counts.weight.sum()
         standard = [sample.standardised(total) for sample in seen]
-        fits = recalibrations([s.standardised(total) for s in own] if settings.shrink else standard)
+        fits = calibrations([s.standardised(total) for s in own] if settings.shrink else standard)
         self._own = list(map(Panel, own, fits))
         self._seen = list(map(Panel, seen, fits)) if settings.shrink else self._own
         self._standard = list(map(Panel, standard, fits))
-        self._choose(settings)
+        self._earlier: dict[str, tuple[Found, Found]] = {}
+        self._in_use: list[Candidate] = []
+        self.retune(settings)
 
-    def _choose(self, settings: Settings) -> None:
-        found = self._search(settings)
-        fallback = basics(*self._counts.sizes.shape)
+    def retune(self, settings: Settings) -> None:
+        """Find rules for another tolerance, starting from those last found.
+
+        That is far quicker than a new menu, and on a rising grid the loss cannot rise.
+        """
+        found = self._in_use + self._search("asked", settings)
         label_loss, labels = _label_optimum(self._counts, settings, self._solver)
+        fallback = labels + basics(*self._counts.sizes.shape)
         if settings.confidence is not None:
-            # The margins leave less than the tolerance, and some rates nothing at all.
-            ratio = settings.min_ratio and 1.0
-            found += self._search(replace(settings, tolerance=0.0, min_ratio=ratio))
-            self._offer(found + labels + fallback)
+            # The margins leave less than the tolerance, and for some rates nothing at all.
+            exact = replace(settings, tolerance=0.0, min_ratio=settings.min_ratio and 1.0)
+            self._offer(found + self._search("exact", exact) + fallback)
             return
         # The true loss would draw in any other rule on offer, however much it left to chance.
-        self._offer(found)
-        if self._loss(settings) < label_loss - 1e-9 * abs(label_loss):
+        if self._try(found, settings) < label_loss - 1e-9 * abs(label_loss):
             return
-        self._offer(found + labels + fallback)
-        if self._loss(settings) == np.inf:  # so that the error can say what is to blame
+        if self._try(found + fallback, settings) == np.inf:  # so that the error names the cause
             alone = replace(settings, constraint=None, min_ratio=None)
-            self._offer(self._candidates + self._search(alone))
+            self._offer(found + fallback + self._search("alone", alone))
 
-    def _search(self, settings: Settings) -> list[Candidate]:
-        found = Search(self._standard, self._counts, settings).run().candidates
+    def _search(self, purpose: str, settings: Settings) -> list[Candidate]:
+        search = Search(self._standard, self._counts, settings)
+        if purpose in self._earlier:
+            plan = search.plan(self._earlier[purpose][0])
+            found = resume(search, plan, self._earlier[purpose][1])
+        else:
+            plan = search.plan()
+            found = settle(search, plan)
+        self._earlier[purpose] = plan, found
         as_given = np.arange(len(self._counts.classes))
-        return [(g, rule if len(self._own[g].sample) else as_given) for g, rule in found]
+        return [(g, rule if len(self._own[g].sample) else as_given) for g, rule in found.candidates]
 
     def _offer(self, candidates: list[Candidate]) -> None:
         distinct = {(group, rule.tobytes()): (group, rule) for group, rule in candidates}
         self._candidates = list(distinct.values())
         self.columns = as_columns([offer(self._seen, each) for each in self._candidates])
 
-    def _loss(self, settings: Settings) -> float:
+    def _try(self, candidates: list[Candidate], settings: Settings) -> float:
+        """Offer these, and return the least loss; infinite if they cannot meet the settings."""
+        self._offer(candidates)
         with suppress(InfeasibleError, SolverError):
-            return Program(self._counts, settings, self.columns, self._solver).solve().loss
+            solution = Program(self._counts, settings, self.columns, self._solver).solve()
+            self._in_use = [self._candidates[i] for i in np.flatnonzero(solution.shares)]
+            return solution.loss
         return np.inf
 
     def rule(self, shares: Floats) -> MixtureRule:
@@ -85,11 +101,11 @@ class MixtureMenu(Menu):
             used = np.flatnonzero((self.columns.block == group) & (shares > 0))
             used = used[np.argsort(-shares[used].round(9), kind="stable")]
             rules = tuple(self._candidates[column][1] for column in used)
-            mixture = Mixture(panel.coefficients, rules, shares[used])
+            mixture = Mixture(panel.calibration.coefficients, rules, shares[used])
             chances, weight = mixture.chances(panel.belief, panel.predicted), panel.sample.weight
             kept = chances[np.arange(len(weight)), panel.predicted]
-            outcome = by_class(panel, weight, chances), weight @ (1 - kept)
-            by_chance = weight @ ((chances > 0) & (chances < 1)).any(axis=1)
+            outcome = panel.by_class(chances), weight @ (1 - kept)
+            by_chance = weight @ ((chances > 0) @ np.ones(chances.shape[1]) > 1)
             parts.append((*outcome, by_chance, *evidence(panel, mixture, chances)))
             mixtures.append(mixture)
         tables = [np.array(part) for part in zip(*parts, strict=True)]
@@ -97,7 +113,15 @@ class MixtureMenu(Menu):
         return MixtureRule(tuple(mixtures), Outcome(*tables[:3]), bins, self._counts.classes)
 
     def noise(self) -> tuple[Bins, Any]:
-        raise NotImplementedError
+        blocks = [np.flatnonzero(self.columns.block == g) for g in range(len(self._own))]
+        parts = [
+            binned(panel, [self._candidates[column][1] for column in block])
+            for panel, block in zip(self._own, blocks, strict=True)
+        ]
+        weight, squares, decides = zip(*parts, strict=True)
+        by_group = sparse.block_diag([d.reshape(-1, d.shape[-1]) for d in decides], format="csc")
+        bins = Bins(np.array(weight), np.array(squares), shared=False)
+        return bins, sparse.csc_array(by_group)[:, np.argsort(np.concatenate(blocks))]
 
 
 def _label_optimum(

@@ -2,9 +2,11 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
+from multifair.adjusters.calibration import Calibration
 from multifair.adjusters.samples import Sample
 from multifair.core.arrays import Codes, Floats, divide
 from multifair.core.mixture_rule import PlainRule, apply_rule
@@ -21,12 +23,12 @@ class Panel:
     """A group's distinct rows, and its recalibration."""
 
     sample: Sample
-    coefficients: Floats
+    calibration: Calibration
 
     @cached_property
     def belief(self) -> Floats:
         """``[true, row]``."""
-        return beliefs(self.sample.scores, self.coefficients)
+        return beliefs(self.sample.scores, self.calibration.coefficients)
 
     @cached_property
     def predicted(self) -> Codes:
@@ -35,7 +37,7 @@ class Panel:
     @cached_property
     def thin(self) -> "Panel":
         """Few enough rows to try many rules on."""
-        few = len(self.sample) <= _THIN_ROWS
+        few = len(self.sample) <= 2 * _THIN_ROWS
         return self if few else replace(self, sample=self.sample.thinned(_THIN_ROWS))
 
     @cached_property
@@ -73,6 +75,24 @@ class Panel:
         """The weight by ``[true, decided]`` that the beliefs expect."""
         return self.believed @ np.eye(len(self.belief)).take(decided, axis=0)
 
+    def by_class(self, values: Floats, weight: Floats | None = None) -> Floats:
+        """``values[row, column]``, weighted and summed by true class."""
+        weight = self.sample.weight if weight is None else weight
+        edges = np.searchsorted(self.sample.true, np.arange(len(self.belief) + 1))
+        return np.array([weight[start:end] @ values[start:end] for start, end in pairwise(edges)])
+
+    def blurred(self, rule: PlainRule, blur: float) -> Floats:
+        """``[decided, row]``: the rule, its edges softened over ``blur`` of the mean regret."""
+        if rule.ndim == 1:
+            return np.eye(len(rule)).take(self.decide(rule), axis=1)
+        return self._softened(rule, blur)[0]
+
+    def _softened(self, rule: PlainRule, blur: float) -> tuple[Floats, float]:
+        regret = rule.T @ self.belief
+        regret -= regret.min(axis=0)
+        width = blur * regret.sum() / max(regret.size, 1) + 1e-12
+        return softmax(regret / -width), width
+
     def cheapest(self, prices: Floats) -> PlainRule:
         """The rule of least expected cost at ``prices[true, decided]``."""
         return _tidied(self.emphasis * prices)
@@ -80,13 +100,11 @@ class Panel:
     def nudged(self, rule: PlainRule, costs: Floats) -> PlainRule:
         """The rule after a few gradient steps on ``costs[decided, row]``, its edges softened."""
         for _ in range(_STEPS):
-            regret = rule.T @ self.belief
-            regret -= regret.min(axis=0)
-            width = _BLUR * regret.mean() + 1e-12
-            soft = softmax(regret / -width)
+            soft, width = self._softened(rule, _BLUR)
             step = self._flatten @ (self.belief @ (soft * (costs - (soft * costs).sum(axis=0))).T)
             step /= abs(step).max() or 1
-            rule = rule + step * (width / 2 / ((step.T @ self.belief).std() + 1e-12))
+            shift = step.T @ self.belief
+            rule = rule + step * (width / 2 / (np.sqrt(np.vdot(shift, shift) / shift.size) + 1e-12))
         return _tidied(rule)
 
 
