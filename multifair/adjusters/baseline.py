@@ -1,6 +1,7 @@
 """One threshold for all groups: the baseline, and the black box of a score that has no cut."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -11,6 +12,8 @@ from multifair.core.rows import Rows
 
 _EVEN_ODDS = 0.5
 _ROUNDING = 1e-6
+_SORTED_WHOLE = 50_000
+_BUCKETS = 2000
 
 
 def is_probability(score: Floats) -> bool:
@@ -23,6 +26,8 @@ def best_single_cut(rows: Rows, loss: Loss, *, constant: bool) -> float:
     regret = (costs[..., 0] - costs[..., 1]).ravel().take(rows.cell)
     if rows.weight is not None:
         regret *= rows.weight
+    near = _near_the_best(score, regret)
+    score, regret = score[near], regret[near]
     order = score.argsort()
     edges = np.concatenate([[-np.inf], score.take(order), [np.inf]])
     total = np.append(0, regret.take(order).cumsum())
@@ -35,6 +40,25 @@ def best_single_cut(rows: Rows, loss: Loss, *, constant: bool) -> float:
     if position in (0, len(score)):
         return (np.inf if position else -np.inf) if constant else float(edges[1])
     return float(between(edges[position], edges[position + 1], _EVEN_ODDS))
+
+
+def _near_the_best(score: Floats, regret: Floats) -> Any:
+    """Rows among which the best cut must fall, so that only they need sorting."""
+    if len(score) <= _SORTED_WHOLE:
+        return slice(None)
+    low, high = np.quantile(score[:: len(score) // _BUCKETS], [0.01, 0.99], method="nearest")
+    if not _BUCKETS * 1e-300 < high / 2 - low / 2 < 1e300:
+        return slice(None)
+    bucket = ((score.clip(low, high) - low) * (_BUCKETS / (high - low))).astype(np.intp)
+    net, gains = np.bincount(bucket, regret), np.bincount(bucket, np.minimum(regret, 0))
+    total = np.append(0, net.cumsum())
+    # A cut inside a bucket can at best refuse all that gain by it, and none that lose.
+    hopeful = np.flatnonzero(total[:-1] + gains <= total.min() + 1e-9 * np.ptp(total))
+    # One more occupied bucket on each side gives the cut its neighbours.
+    occupied = np.flatnonzero(np.bincount(bucket))
+    outer = np.searchsorted(occupied, [hopeful[0], hopeful[-1] + 1]) - [1, 0]
+    first, last = occupied.take(outer, mode="clip")
+    return np.flatnonzero((bucket >= first) & (bucket <= last))
 
 
 def with_black_box(rows: Rows, loss: Loss) -> Rows:

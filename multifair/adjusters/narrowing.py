@@ -10,6 +10,7 @@ from multifair.adjusters.roc import Roc
 from multifair.core.arrays import Codes, Floats
 
 _ROUNDING = 1e-11  # of the rarer class's weight
+_MOST_TRIED = 20_000  # thresholds in a group; trying more would spare 1 person in 10,000 at most
 
 
 def narrowest(roc: Roc, target: Floats) -> tuple[Codes, Floats] | None:
@@ -51,17 +52,18 @@ def narrowest(roc: Roc, target: Floats) -> tuple[Codes, Floats] | None:
 
 def _closest_under(across: Floats, height: Floats, after: int) -> tuple[int, int] | None:
     """The ends of the shortest chord that passes under the origin, if there is one."""
-    with np.errstate(divide="ignore"):
-        slope = height / across
+    step = 1 + len(across) // _MOST_TRIED
+    left, right = slice(after - 1, None, -step), slice(after, None, step)
     # It does so if the right end's slope is at most the left end's.
-    to_left, to_right = slope[after - 1 :: -1], -slope[after:]
+    with np.errstate(divide="ignore", invalid="ignore"):
+        to_left, to_right = height[left] / across[left], -height[right] / across[right]
     lefts, rights = _records(to_left), _records(to_right)
     partner = np.searchsorted(to_right[rights], -to_left[lefts])
     found = partner < len(rights)
     if not found.any():
         return None
-    lefts, rights = after - 1 - lefts[found], after + rights[partner[found]]
-    best = (across[rights] - across[lefts]).round(9 - int(np.log10(np.ptp(across)))).argmin()
+    lefts, rights = after - 1 - step * lefts[found], after + step * rights[partner[found]]
+    best = ((across[rights] - across[lefts]) / (across[-1] - across[0])).round(9).argmin()
     return int(lefts[best]), int(rights[best])
 
 

@@ -119,6 +119,8 @@ class ThresholdRule(Rule):
             low, high = (_LOWEST, _HIGHEST) if self.is_probability else (-1e308, 1e308)
             if low <= float(value) <= high:
                 return float(value)
+        elif isinstance(value, dict) and value.keys() == set(self.classes):
+            return self._one_score([value[label] for label in self.classes])
         elif isinstance(value, Mapping | pd.Series):
             return self._checked_score({name: [part] for name, part in value.items()})
         elif self.is_probability and _is_pair(value):
