@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from multifair.adjusters.base import Adjuster
 from multifair.adjusters.baseline import is_probability, with_black_box
 from multifair.adjusters.mixtures import mixture_menu
@@ -93,7 +95,7 @@ class ScoreAdjuster(Adjuster):
                 "adjuster.encode(scores, y, sensitive_features) as data."
             )
         if self.single_threshold:
-            _check_single_threshold(data, settings)
+            _check_single_threshold(self.single_threshold, data, settings)
         if len(data.classes) > 2:
             return mixture_menu(data, settings, self.solver)
         return ThresholdMenu(data, settings, single=self.single_threshold)
@@ -102,7 +104,9 @@ class ScoreAdjuster(Adjuster):
         return len(counts.classes) == 2
 
 
-def _check_single_threshold(rows: Rows, settings: Settings) -> None:
+def _check_single_threshold(value: Any, rows: Rows, settings: Settings) -> None:
+    if not isinstance(value, bool | np.bool_):
+        raise InputError(f"single_threshold must be True or False, not {value!r}.")
     if len(rows.classes) > 2:
         raise InputError(f"single_threshold needs two classes, not {len(rows.classes)}.")
     if settings.constraint is not None or settings.min_rate is not None or settings.shrink:
