@@ -42,9 +42,8 @@ def offer(
     group, rule = candidate
     panel = panels[group]
     decided = panel.decide(rule) if decided is None else decided
-    effect = np.zeros((len(panels), len(rule), len(rule)))
-    effect[group] = table(panel, decided)
-    return Offer(rule, group, effect, panel.sample.weight @ (decided != panel.predicted))
+    changes = panel.sample.weight @ (decided != panel.predicted)
+    return Offer(rule, group, table(panel, decided)[None], changes, first_group=group)
 
 
 def basics(n_groups: int, n_classes: int) -> list[Candidate]:
@@ -71,7 +70,8 @@ class Search:
 
     def program(self, offers: list[Offer]) -> SearchProgram:
         price = _SHORTFALL_PRICE * self.stakes
-        return SearchProgram(self.counts, self.settings, as_columns(offers), price)
+        columns = as_columns(offers, len(self.panels))
+        return SearchProgram(self.counts, self.settings, columns, price)
 
     def plan(self, earlier: Found | None = None) -> Found:
         """The optimum, if the beliefs were the truth; or near it, from a nearby tolerance's."""

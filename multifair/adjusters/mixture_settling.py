@@ -80,7 +80,8 @@ class _Settling:
                     self.tried.append(tried)
                     self.surcharges.append(surcharge)
             if len(self.tried) > known:
-                self.program.add(as_columns([each.offer for each in self.tried[known:]]))
+                offers = [each.offer for each in self.tried[known:]]
+                self.program.add(as_columns(offers, len(self.panels)))
                 self._solve()
 
     def cheaper(self, group: int) -> list[PlainRule]:
@@ -167,7 +168,7 @@ class _Settling:
 
     def _surcharge(self, tried: _Tried) -> float:
         group = tried.offer.block
-        observed = np.vdot(self.search.costs[group], tried.offer.effect[group])
+        observed = tried.offer.cost(self.search.costs)
         return tried.loss - observed + _total(self.unease[group], tried.sampled)
 
 

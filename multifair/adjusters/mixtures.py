@@ -84,7 +84,8 @@ class MixtureMenu(Menu):
     def _offer(self, candidates: list[Candidate]) -> None:
         distinct = {(group, rule.tobytes()): (group, rule) for group, rule in candidates}
         self._candidates = list(distinct.values())
-        self.columns = as_columns([offer(self._seen, each) for each in self._candidates])
+        offers = [offer(self._seen, each) for each in self._candidates]
+        self.columns = as_columns(offers, len(self._seen))
 
     def _try(self, candidates: list[Candidate], settings: Settings) -> float:
         """Offer these, and return the least loss; infinite if they cannot meet the settings."""

@@ -14,26 +14,38 @@ from multifair.core.program import _SCALE, Columns, Program, Solution
 from multifair.core.settings import Settings
 
 SMOOTHING = 0.8  # raw prices swing from round to round; a blend with older ones finds better rules
+_PRIMAL = 4
 _SLIGHT = 0.01  # of the gain that is enough
 
 
 @dataclass(frozen=True, eq=False)
 class Offer:
-    """One rule for one block: the weight it sends to ``[group, true, decided]``, and overrules."""
+    """One rule for one block: the weight it sends to ``[group, true, decided]``, and overrules.
+
+    ``effect`` may cover only some groups, from ``first_group`` on.
+    """
 
     rule: Any
     block: int
     effect: Floats
     changes: float = 0.0
+    first_group: int = 0
+
+    def cost(self, prices: Floats) -> float:
+        groups = slice(self.first_group, self.first_group + len(self.effect))
+        return float(np.vdot(prices[groups], self.effect))
 
 
-def as_columns(offers: Sequence[Offer]) -> Columns:
-    flat = [offer.effect.ravel() for offer in offers]
-    cells = [np.flatnonzero(effect != 0) for effect in flat]
-    values = np.concatenate([effect[at] for effect, at in zip(flat, cells, strict=True)])
-    starts = np.cumsum([0, *map(len, cells)])
+def as_columns(offers: Sequence[Offer], n_groups: int | None = None) -> Columns:
+    """``n_groups`` is needed if the effects cover only some groups."""
+    tables = np.array([offer.effect for offer in offers])
+    column, cell = np.nonzero(tables.reshape(len(offers), -1))
+    size = tables[0, 0].size
+    cell += size * np.array([offer.first_group for offer in offers])[column]
+    starts = np.searchsorted(column, np.arange(len(offers) + 1))
+    shape = (n_groups or tables.shape[1]) * size, len(offers)
     return Columns(
-        sparse.csc_array((values, np.concatenate(cells), starts), (len(flat[0]), len(flat))),
+        sparse.csc_array((tables[tables != 0], cell, starts), shape),
         np.array([offer.block for offer in offers]),
         np.array([offer.changes for offer in offers]),
     )
@@ -73,6 +85,8 @@ class SearchProgram(Program):
 
     def solve(self) -> Solution:
         solution = super().solve()
+        if self._model._highs:  # new columns leave the last answer feasible, as primal steps need
+            self._model._highs.setOptionValue("simplex_strategy", _PRIMAL)
         extra = self._surcharges @ solution.shares[: len(self._surcharges)]
         extra += self._shortfall_price * self.shortfall(solution)
         return replace(solution, loss=solution.loss + extra)
@@ -95,14 +109,14 @@ def generate(
         prices = SMOOTHING * centre + (1 - SMOOTHING) * solution.prices
         rest = SMOOTHING * centre_rest + (1 - SMOOTHING) * _rest(solution)
         offers = respond(prices)
-        value = rest + sum((prices * offer.effect).sum() for offer in offers)
+        value = rest + sum(offer.cost(prices) for offer in offers)
         useful = [offer for offer in offers if gain(offer, solution) > _SLIGHT * enough]
         if value > bound or not useful:
             centre, centre_rest, bound = prices, rest, max(value, bound)
         if solution.loss - bound <= enough:
             break
         if useful:
-            program.add(as_columns(useful))
+            program.add(as_columns(useful, len(prices)))
             added += useful
             solution = program.solve()
     return added, replace(solution, prices=centre)
@@ -110,7 +124,7 @@ def generate(
 
 def gain(offer: Offer, solution: Solution) -> float:
     """How fast the loss would fall as the offer's share rose from 0."""
-    return float(solution.block_prices[offer.block] - (solution.prices * offer.effect).sum())
+    return float(solution.block_prices[offer.block] - offer.cost(solution.prices))
 
 
 def _rest(solution: Solution) -> float:

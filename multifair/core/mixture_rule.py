@@ -1,7 +1,7 @@
 """The rule for scores of many classes: a draw picks one of a group's few plain rules."""
 
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -14,7 +14,8 @@ from multifair.core.arrays import Codes, Floats, divide
 from multifair.core.counts import Counts
 from multifair.core.display import Section
 from multifair.core.draws import thresholds
-from multifair.core.labels import group_index
+from multifair.core.errors import InputError
+from multifair.core.labels import Label, group_index
 from multifair.core.posterior import Bins
 from multifair.core.probabilities import encode_probabilities
 from multifair.core.recalibration import beliefs
@@ -113,7 +114,7 @@ class MixtureRule(Rule):
     mixtures: tuple[Mixture, ...]
     fitted: Outcome
     bins: Bins
-    classes: tuple[Any, ...]
+    classes: tuple[Label, ...]
 
     def probabilities(self, inputs: Floats, group: Codes) -> Floats:
         chances = np.empty(inputs.shape)
@@ -128,10 +129,27 @@ class MixtureRule(Rule):
         return decisions
 
     def choose_one(self, value: Any, group: int, draw: float) -> int:
-        scores = encode_probabilities(np.array([value]), self.classes, "prediction")[0]
-        mixture = self.mixtures[group]
+        scores, mixture = self._one_row(value), self.mixtures[group]
         rule = mixture.rules[bisect_right(mixture.limits, draw)]
-        return int(apply_rule(rule, beliefs(scores, mixture.coefficients), scores.argmax()))
+        if rule.ndim == 1:
+            return int(rule[scores.argmax()])
+        return int((beliefs(scores, mixture.coefficients) @ rule).argmin())
+
+    def _one_row(self, value: Any) -> Floats:
+        """One person's scores, as a batch would read them; a dict or a Series goes by name."""
+        if isinstance(value, Mapping | pd.Series):
+            value = pd.DataFrame([dict(value)])
+        elif not isinstance(value, pd.DataFrame):
+            row = np.asarray(value)
+            if row.dtype.kind == "f" and row.shape == (len(self.classes),):
+                total = row.cumsum(dtype=float)[-1]
+                if abs(total - 1) < 1e-3 and row.min() >= 0:  # plainly fine: spare the full checks
+                    return row.astype(float) / total
+            value = np.atleast_2d(row)
+        scores = encode_probabilities(value, self.classes, "prediction")
+        if len(scores) > 1:
+            raise InputError(f"prediction has {len(scores)} rows. Use predict for more than one.")
+        return scores[0]
 
     def outcome(self, counts: Counts) -> Outcome:
         return self.fitted
