@@ -4,6 +4,7 @@ import argparse
 import warnings
 from collections.abc import Iterator
 from functools import cache, partial
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -30,13 +31,15 @@ TREATMENTS = ["none", "repair", "reweighing", "reduction", "group_blind"]
 TOLERANCES = [0.0, 0.02, 0.05, 0.1]
 TRAINED_TO = 0.02
 OCCUPATION_ROWS = 6000
+TOO_SLOW = "occupation", "boosting", "reduction"  # would take longer than all the rest
 
 
 @cache
 def load(task: str) -> tuple[Any, Any, Any]:
     """Features, classes and groups. Adult's three commonest jobs, by sex, are the third task."""
     data = datasets.load_compas() if task == "compas" else datasets.load_adult()
-    X, y, group = data.X, data.y, data.group
+    # Rare indicators are half of Adult's columns, and so half of the time, and tell little.
+    X, y, group = data.X.loc[:, (data.X != 0).mean() > 0.01], data.y, data.group
     if task == "occupation":
         y = data.details.occupation
         rows = y[y.isin(y.value_counts().index[:3])].index[:OCCUPATION_ROWS]
@@ -82,7 +85,7 @@ def judged(decisions: Any, part: tuple[Any, Any, Any]) -> dict[str, float]:
 
 def trial(task: str, seed: int, models: list[str], treatments: list[str]) -> Iterator[dict]:
     parts = _, validation, test = split(task, seed)
-    systems = [(model, treatment) for model in models for treatment in treatments]
+    systems = [key for key in product(models, treatments) if (task, *key) != TOO_SLOW]
     with warnings.catch_warnings(action="ignore", category=mf.CollapseWarning):
         scores = {key: outputs(MODELS[key[0]], key[1], parts, seed) for key in systems}
 

@@ -16,7 +16,8 @@ Respond = Callable[[Floats], Offer]
 
 _STEADY_ROUNDS = 30  # past this, steadied prices cost more to compute and find no more
 _NEGLIGIBLE = 0.2  # of the standard error of the plain classifier's loss
-_EXACT = 1e-9  # of the dearest error
+_EXACT = 2e-7  # of the dearest error: just above what the program adds to break ties
+_MANY_ROWS = 5000
 _SHORTFALL = 1e3  # the price of missing min_rate, in dearest errors
 
 
@@ -60,11 +61,16 @@ class Search:
         return [self.offers[self._charges(prices).argmin()]]
 
     def _finish_exactly(self) -> None:
-        """A learner whose every answer was the best known may be exact: take it to the optimum."""
+        """A learner whose every answer was the best known may be exact: take it to the optimum.
+
+        On many rows, one that never repeats an answer would creep closer at a high price in fits.
+        """
         while self.left and not self._ever_beaten:
             solution = self._program.solve()
             offer = self._ask(solution.prices)
-            if gain(offer, solution) <= self._exact:
+            repeats = len({each.effect.tobytes() for each in self.offers}) < len(self.offers)
+            creeping = not repeats and self._program.counts.n_rows > _MANY_ROWS
+            if gain(offer, solution) <= max(self._exact, creeping * self._negligible / 10):
                 return
             self._program.add(as_columns([offer]))
 
