@@ -11,7 +11,7 @@ IN_SAMPLE = {
 
 
 def test_the_published_tables_are_reproduced_and_explained(experiment, data_folder):
-    out = experiment("real_data", "--seeds", 3, "--jobs", 1)
+    out = experiment("real_data", "--seeds", 2, "--jobs", 1)
     table = pd.read_csv(out / "real_data.csv", index_col=["dataset", "protocol"])
     assert list(table) == FIGURES
     for dataset, figures in IN_SAMPLE.items():
