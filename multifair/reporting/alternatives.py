@@ -79,8 +79,7 @@ def curve(subject: Subject) -> Frontier | str:
     held_out = subject.data if subject.basis == "other_rows" and is_like_for_like(subject) else None
     is_quick = plain.has_fixed_menu(policy.counts) and policy.counts.weight.size <= _MOST_TRACED
     try:
-        # A floor may rule out small tolerances, which only the frontier's own search allows for.
-        if is_quick or policy.settings.min_rate is not None:
+        if is_quick:
             return frontier_encoded(plain, data, held_out=held_out)
         return _sketched(subject, plain, held_out)
     except (InputError, SolverError) as error:
@@ -91,7 +90,11 @@ def _sketched(subject: Subject, plain: Adjuster, held_out: Encoded | None) -> Fr
     """A frontier at a few tolerances. The policy's own, often the slowest, is not fitted again."""
     policy, settings, data = subject.policy, subject.policy.settings, fit_data(subject)
     rates = settings.rates(policy.classes)
-    tolerances = {1.0, *(np.nan_to_num(rates.gap(data.counts.weight)) * np.array(_STEPS)).tolist()}
+    # A floor may rule out a gap smaller than the policy's own.
+    least, most = np.nan_to_num(rates.gap(np.stack([policy.outcome.adjusted, data.counts.weight])))
+    least *= settings.min_rate is not None
+    steps = least + max(most - least, 0) * np.array(_STEPS)
+    tolerances = {1.0, *np.minimum(np.ceil(steps.round(7) * 1000) / 1000, 1).tolist()}
     is_on_it = (
         settings.constraint is not None
         and not (settings.min_ratio or settings.confidence)
@@ -102,7 +105,7 @@ def _sketched(subject: Subject, plain: Adjuster, held_out: Encoded | None) -> Fr
     found = frontier_encoded(plain, data, held_out=held_out, tolerances=sorted(tolerances))
     if not is_on_it:
         return found
-    own = {
+    own: dict[str, Any] = {
         "tolerance": settings.tolerance,
         **measure(policy.outcome.adjusted, rates, settings.loss),
     }

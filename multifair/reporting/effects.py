@@ -11,7 +11,6 @@ from multifair.core.errors import InputError
 from multifair.core.labels import positions
 from multifair.core.policy import Policy
 from multifair.core.rows import Rows
-from multifair.core.threshold_rule import ThresholdRule
 from multifair.evaluation.audit import Audit
 
 FEWEST_SHOWN = 3
@@ -55,10 +54,9 @@ def read_against(policy: Policy, data: Any) -> Rows | Counts:
         return data.counts.on(policy.classes, policy.groups)
     if data.classes != policy.classes:
         raise InputError("The scores are not of the policy's classes: use policy.read_labelled.")
-    if isinstance(policy.rule, ThresholdRule):
-        data = replace(data, predicted=policy.rule.black_box(data.scores))
+    predicted = policy.rule.black_box(data.scores)
     at = positions(data.groups, policy.groups, "sensitive_features", "groups")
-    return replace(data, groups=policy.groups, group=at[data.group])
+    return replace(data, groups=policy.groups, group=at[data.group], predicted=predicted)
 
 
 def effects_of(policy: Policy, data: Any = None) -> Effects:

@@ -16,7 +16,8 @@ FAULTS = """() => {
     const node = walker.currentNode, text = node.data.trim(), range = document.createRange();
     if (!text) continue;
     range.selectNodeContents(node);
-    const frame = node.parentElement.closest("svg, th, td, dd, .card, main").getBoundingClientRect();
+    const frame = node.parentElement.closest("svg, th, td, dd, .card, main")
+      .getBoundingClientRect();
     for (const box of range.getClientRects()) {
       // A line's box is taller than its letters.
       const inset = box.height < box.width || text.length < 4 ? box.height / 5 : 0;

@@ -73,8 +73,8 @@ def test_the_matrices_hold_the_rates_before_and_after(adjuster):
 
 def test_the_rates_are_marked_where_their_ticks_say(table, adjuster):
     ax = plots.plot_rates(adjuster, ax=bare())
-    zeros = [t.get_position()[0] for t in ax.get_xticklabels() if t.get_text() == "0%"]
-    marks = [line.get_xdata()[0] for line in ax.lines] - np.repeat(zeros, 2)
+    shown = [float(label.get_text().rstrip("%")) / 100 for label in ax.get_xticklabels()]
+    marks = np.interp([line.get_xdata()[0] for line in ax.lines], ax.get_xticks(), shown)
     assert marks == pytest.approx([0.8, 0.6, 0.6, 0.6])
     low, high = ax.collections[1].get_segments()[0][:, 0]
     assert (low, high) == pytest.approx((0.490, 0.943), abs=1e-3)  # Wilson's, for 8 of 10
@@ -87,9 +87,9 @@ def test_the_frontier_marks_the_model_and_the_choice(table):
     )
     ax = curve.plot(bare(), chosen=curve.pick(tolerance=0.1))
     lines = {line.get_label(): line.get_xydata() for line in ax.lines}
-    assert np.allclose(lines["The model, unadjusted"], [0.2, 0.7])
-    assert np.allclose(lines["Chosen policy, fit rows"], [0.1, 0.65])
-    assert np.allclose(lines["On held-out rows"], [[0, 0.6], [0.2, 0.7]])
+    assert np.allclose(lines["Unadjusted model"], [0.2, 0.7])
+    assert np.allclose(lines["Chosen, fit rows"], [0.1, 0.65])
+    assert np.allclose(lines["Held-out rows"], [[0, 0.6], [0.2, 0.7]])
 
 
 @settings(max_examples=8)

@@ -107,10 +107,10 @@ def _write(
 
     def put(row: float, column: float, text: str, colour: str) -> None:
         at = corner[0] + (column + 0.5) / n, corner[1] + 1 - (row + 0.5) / n
-        look = style.TEXT | {"color": colour, "fontsize": size, "in_layout": False}
+        look: dict[str, Any] = style.TEXT | {"color": colour, "fontsize": size, "in_layout": False}
         ax.text(*at, text, ha="center", va="center_baseline", **look)
 
-    for row in np.flatnonzero(np.isnan(values[:, 0])):
+    for row in np.flatnonzero(np.isnan(values[:, 0])).tolist():
         put(row, (n - 1) / 2, "no rows", style.MUTED)
     for row, column in np.argwhere((values >= 0.005) & numbered):
         share = values[row, column]

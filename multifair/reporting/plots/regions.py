@@ -14,7 +14,7 @@ from multifair.core.policy import Policy
 from multifair.core.rows import Rows
 from multifair.core.threshold_rule import ThresholdRule
 from multifair.evaluation.verdict import policy_of
-from multifair.reporting.effects import effects_of, read_against
+from multifair.reporting.effects import effects_of
 from multifair.reporting.plots import style
 from multifair.reporting.plots.tiles import Tiles
 
@@ -57,9 +57,7 @@ def plot_regions(
     policy, rows = policy_of(policy), None
     given = [value is not None for value in (predictions, y, sensitive_features)]
     if all(given):
-        rows = read_against(
-            policy, policy.read_labelled(predictions, y, sensitive_features, sample_weight)
-        )
+        rows = policy.read_labelled(predictions, y, sensitive_features, sample_weight)
     elif any(given):
         raise InputError("Give all of predictions, y and sensitive_features, or none of them.")
     if classes is None:
@@ -71,16 +69,18 @@ def plot_regions(
     audits, rates = (effects.before, effects.after), ["false_detection_rate", "detection_rate"]
     marks = np.array([each.by_group[rates].to_numpy().reshape(n_groups, -1, 2) for each in audits])
     tiles = Tiles.plan(ax, len(chosen), 1.2 if len(chosen) > 6 else 1.6, 3.6)
+    # Fair marks coincide, so each is smaller than the one beneath it.
+    sizes = min(6, 3.3 * tiles.side) * np.linspace(1.35, 0.8, n_groups)
     with style.canvas(ax, *tiles.size) as ax:
         tiles.frame(ax, style.fitted([policy.classes[i] for i in chosen], tiles.title_letters, 2))
         for panel, i in enumerate(chosen):
             corner = np.array(tiles.corner(panel))
             ax.add_patch(Rectangle(tiles.corner(panel), 1, 1, color=style.BAND, linewidth=0))
-            for g in np.flatnonzero(~np.isnan(marks[0, :, i]).any(axis=-1)):
+            for g in np.flatnonzero(~np.isnan(marks[0, :, i]).any(axis=-1)).tolist():
                 reached = [_by_bins(each.counts.weight[g], i) for each in audits]
                 reached += _by_scores(policy, rows, g, i)
                 outline = _hull(np.vstack([*reached, marks[:, g, i], [0, 0]]))
-                _draw_group(ax, g, corner + outline, corner + marks[:, g, i], tiles.side)
+                _draw_group(ax, g, corner + outline, corner + marks[:, g, i], sizes[g])
         ticks = [0, 0.5, 1] if tiles.side > 0.8 else [0.5]
         shown = [f"{100 * tick:.0f}" for tick in ticks]
         size = min(style.FONT - 1, tiles.title_size)
@@ -103,9 +103,9 @@ def _by_bins(bins: Floats, target: int) -> Floats:
     return steps[np.argsort(np.arctan2(steps[:, 0], steps[:, 1]))].cumsum(axis=0)
 
 
-def _by_scores(policy: Policy, rows: Any, group: int, target: int) -> list[Floats]:
+def _by_scores(policy: Policy, rows: Rows | None, group: int, target: int) -> list[Floats]:
     """The further corners that thresholds on the class's own score reach, as far as is known."""
-    if not isinstance(rows, Rows):
+    if rows is None or rows.scores is None:
         if rows is None and isinstance(policy.rule, ThresholdRule):
             return [_by_bins(policy.rule.bands[group].weight, target)]
         return []
@@ -123,10 +123,10 @@ def _hull(points: Floats) -> Floats:
     return points[ConvexHull(points, qhull_options="QJ").vertices]
 
 
-def _draw_group(ax: Axes, group: int, outline: Floats, marks: Floats, side: float) -> None:
+def _draw_group(ax: Axes, group: int, outline: Floats, marks: Floats, size: float) -> None:
     mark = style.mark(group)
     colour = mark["color"]
     ax.add_patch(Polygon(outline, facecolor=(colour, 0.05), edgecolor=colour, linewidth=0.9))
-    look = mark | {"markersize": min(6, 3.3 * side), "linestyle": "", "clip_on": False}
+    look: dict[str, Any] = mark | {"markersize": size, "linestyle": "", "clip_on": False}
     ax.plot(*marks[0], markerfacecolor="white", zorder=3, **look)
-    ax.plot(*marks[1], zorder=4, **look)
+    ax.plot(*marks[1], markeredgecolor="white", markeredgewidth=0.4, zorder=4, **look)

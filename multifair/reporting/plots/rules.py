@@ -14,7 +14,7 @@ from multifair.evaluation.verdict import policy_of
 from multifair.reporting.plots import style
 from multifair.reporting.plots.matrices import draw_moves
 
-_KINDS = {
+_KINDS: dict[str, dict[str, Any]] = {
     "Weighs all the scores": {"facecolor": style.BLUE},
     "Uses the top class only": {"facecolor": style.COLOURS[5], "hatch": ".."},
     "Ignores the scores": {"facecolor": style.ORANGE, "hatch": "//"},
@@ -74,7 +74,12 @@ def _thresholds(ax: Axes, rule: Any, policy: Policy) -> None:
                 # Clear of the step, and hiding the cut-off's line.
                 y, behind = (group + 0.2, _FILL) if chance > 0.5 else (group - 0.2, style.BAND)
                 box = {"facecolor": behind, "linewidth": 0, "pad": 0.5}
-                look = style.TEXT | {"ha": "center", "va": "center", "fontsize": size, "bbox": box}
+                look: dict[str, Any] = style.TEXT | {
+                    "ha": "center",
+                    "va": "center",
+                    "fontsize": size,
+                    "bbox": box,
+                }
                 ax.text((left + right) / 2, y, text, **look)
     model = ax.axvline(rule.black_box_cut, color=style.ORANGE, linestyle=":", linewidth=1.2)
     ax.set_xlim(low, high)

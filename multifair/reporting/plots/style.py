@@ -144,7 +144,7 @@ def heading(ax: Axes, x: float, y: float, text: str, size: float = FONT) -> None
 
 
 def name_axes(ax: Axes, x: str, y: str = "") -> None:
-    quiet = TEXT | {"color": MUTED, "fontsize": FONT}
+    quiet: dict[str, Any] = TEXT | {"color": MUTED, "fontsize": FONT}
     ax.set_xlabel(textwrap.fill(x, letters(inches(ax)[0] + 0.6)), labelpad=6, **quiet)
     ax.set_ylabel(y, labelpad=6, **quiet)
 

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 
 from multifair.reporting.plots.style import FONT, TEXT, WIDTH, heading, inches, letters
 
-_SPACE, _HEADROOM = 0.24, 0.55  # inches beside and above each panel
+_SPACE, _HEADROOM = 0.3, 0.55  # inches beside and above each panel
 _TICKS = 0.2  # of the headroom, for the panel above
 
 
@@ -78,7 +78,12 @@ class Tiles:
         last = (self.rows - 1) * self.columns
         at = [self.corner(panel)[0] + x for panel in range(last, self.count) for x in offsets]
         ax.set_xticks(at, [*texts] * (self.count - last), fontsize=size, **TEXT)
-        below = {"textcoords": "offset points", "xytext": (0, -3.5), "ha": "center", "va": "top"}
+        below: dict[str, Any] = {
+            "textcoords": "offset points",
+            "xytext": (0, -3.5),
+            "ha": "center",
+            "va": "top",
+        }
         for left, bottom in map(self.corner, range(last)):
             for x, text in zip(offsets, texts, strict=True):
                 ax.annotate(text, (left + x, bottom), fontsize=size, **below, **TEXT)

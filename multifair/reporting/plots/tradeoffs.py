@@ -14,9 +14,9 @@ from multifair.reporting.plots import style
 from multifair.reporting.wording import CONSTRAINT_NAMES, points
 
 _CURVES = {
-    "": ("On the fit rows", style.MUTED, "--"),
-    "outlook_": ("Expected on new people", style.BLUE, "-"),
-    "held_out_": ("On held-out rows", style.GREEN, ":"),
+    "": ("Fit rows", style.MUTED, "--"),
+    "outlook_": ("New people", style.BLUE, "-"),
+    "held_out_": ("Held-out rows", style.GREEN, ":"),
 }
 _PROTOCOLS = {"in_sample": "In sample", "out_of_sample": "Out of sample", "outlook": "Outlook"}
 _STEP = 1.15
@@ -41,7 +41,7 @@ def plot_frontier(frontier: Any, ax: Any = None, chosen: Any = None) -> Axes:
     """
     _require(frontier, "black_box", "frontier")
     table, black_box = frontier.table, frontier.black_box
-    marks = [("The model, unadjusted", black_box["gap"], black_box["accuracy"], "s", style.INK)]
+    marks = [("Unadjusted model", black_box["gap"], black_box["accuracy"], "s", style.INK)]
     if chosen is not None:
         marks += _chosen(policy_of(chosen), frontier.settings)
     with style.canvas(ax, style.WIDTH + 0.6, 3.0) as ax:
@@ -72,11 +72,11 @@ def plot_frontier(frontier: Any, ax: Any = None, chosen: Any = None) -> Axes:
 def _chosen(policy: Any, settings: Any) -> list[tuple[str, float, float, str, str]]:
     rates, own = settings.rates(policy.classes), policy.settings.rates(policy.classes)
     fitted = measure(policy.outcome.adjusted, rates, "micro")
-    marks = [("Chosen policy, fit rows", fitted["gap"], fitted["accuracy"], "D", "white")]
+    marks = [("Chosen, fit rows", fitted["gap"], fitted["accuracy"], "D", "white")]
     # An outlook is of the policy's own constraint, which may not be the one on this axis.
     if [*map(rates.describe, range(len(rates)))] == [*map(own.describe, range(len(own)))]:
         ahead = policy.outlook()
-        marks.append(("Chosen policy, new people", ahead.gap, ahead.accuracy, "D", style.ORANGE))
+        marks.append(("Chosen, new people", ahead.gap, ahead.accuracy, "D", style.ORANGE))
     return marks  # type: ignore[return-value]
 
 
@@ -117,7 +117,7 @@ def plot_validation(validation: Any, ax: Any = None) -> Axes:
         ax.set_yticks(
             y, [*_PROTOCOLS.values()] * len(names), fontsize=style.font_for(pitch), **style.TEXT
         )
-        style.name_axes(ax, "Rely on the outlook for the gap, and on out of sample for accuracy")
+        style.name_axes(ax, "The outlook is the gap to expect on new people; the other two flatter")
         keys = [Line2D([], [], **_dot(after)) for after in (False, True)]
         style.legend(ax, keys, ["Before", "After"], clear=0.28)
     return ax
