@@ -35,7 +35,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     from multifair.core.errors import InputError, SolverError
 
     try:
-        with warnings.catch_warnings(), _terminating_like_ctrl_c():
+        with warnings.catch_warnings(), _interruptible():
             warnings.simplefilter("default", UserWarning)
             warnings.showwarning = lambda message, *_, **__: say(f"warning: {message}")
             command = import_module(f"multifair.cli.commands.{options.command}")
@@ -61,13 +61,26 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 @contextmanager
-def _terminating_like_ctrl_c() -> Iterator[None]:
-    """So that a scheduler's SIGTERM, too, leaves no half-written or temporary file."""
-    if threading.current_thread() is not threading.main_thread():
-        yield
-        return
-    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+def _interruptible() -> Iterator[None]:
+    """Ctrl-C and a scheduler's SIGTERM both unwind, and so leave no partial or temporary file."""
+    received = []
+
+    def interrupt(number: int, _: object) -> None:
+        received.append(number)
+        raise KeyboardInterrupt
+
+    is_main = threading.current_thread() is threading.main_thread()
+    before = {
+        number: signal.signal(number, interrupt)
+        for number in (signal.SIGINT, signal.SIGTERM)
+        if is_main and signal.getsignal(number) != signal.SIG_IGN
+    }
     try:
         yield
+    except Exception as error:
+        if received:  # DuckDB turns the interrupt into an error of its own
+            raise KeyboardInterrupt from error
+        raise
     finally:
-        signal.signal(signal.SIGTERM, before)
+        for number, handler in before.items():
+            signal.signal(number, handler)

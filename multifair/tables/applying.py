@@ -49,10 +49,7 @@ def apply_policy(
     decision. With ``probabilities``, a column ``<column>_p_<class>`` is added for each class.
     """
     added = [column, *(f"{column}_p_{label}" for label in policy.classes if probabilities)]
-    one_type = len({isinstance(label, str) for label in policy.classes}) == 1
-    classes = pa.array(policy.classes if one_type else map(str, policy.classes))
-    if format_of(Path(output)) != "Parquet":
-        classes = pa.array([str(label) for label in policy.classes])
+    classes = _written_classes(policy, output)
     applied, rng = Applied(), generator(seed)
     with open_table(source, wanted) as table:
         for name in added:
@@ -81,6 +78,14 @@ def apply_policy(
 
         write_table(output, [*table.header, *added], schema, decided(), table)
     return applied
+
+
+def _written_classes(policy: Policy, output: str) -> pa.Array:
+    """Parquet keeps the classes' type, if they share one."""
+    kinds = {type(label) for label in policy.classes}
+    if format_of(Path(output)) == "Parquet" and (kinds <= {int, float} or kinds == {bool}):
+        return pa.array(policy.classes)
+    return pa.array([str(label) for label in policy.classes])
 
 
 def _inputs(policy: Policy, decoder: Decoder, batch: pa.Table) -> tuple[Any, Codes]:

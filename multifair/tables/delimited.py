@@ -17,6 +17,7 @@ from typing import TextIO
 import pyarrow as pa
 
 from multifair.core.errors import InputError
+from multifair.core.labels import listed
 from multifair.tables.columns import Wanted
 from multifair.tables.table import ENCODING_ADVICE, Source, literal
 
@@ -48,6 +49,18 @@ def header_row(rows: Iterable[Sequence[str]], wanted: Wanted) -> tuple[tuple[int
     return best
 
 
+def refuse_rows_above(rows: Sequence[Sequence[str]], wanted: Wanted, source: Source) -> None:
+    """``rows`` end with the header. Sorting a whole file can put real rows above it."""
+    *above, header = rows
+    used = [at for at, name in enumerate(header) if wanted.named_in([name])]
+    for row in above:
+        if len(used) > 1 and len(row) == len(header) and all(row[at].strip() for at in used):
+            raise InputError(
+                f"{source.name} has {listed(row, 4)} above its header, which could be a row of "
+                f"data. Move the header to the top, or give --skip {source.skip + len(above)}."
+            )
+
+
 def layout_of(path: Path, source: Source, wanted: Wanted) -> Layout:
     with _text(path, source) as text:
         for _ in range(source.skip):
@@ -68,9 +81,11 @@ def layout_of(path: Path, source: Source, wanted: Wanted) -> Layout:
         for separator in source.separator or SEPARATORS
     }
     separator = max(found, key=lambda each: found[each][0])
-    records = list(islice(_records(lines, separator), found[separator][1], None))
+    records, at = list(_records(lines, separator)), found[separator][1]
     if not records:
         raise InputError(f"{source.name} has a quote that does not close near its start.")
+    refuse_rows_above([row for row, _ in records[: at + 1]], wanted, source)
+    records = records[at:]
     ends = (lines[end - 1] for _, end in records)
     endings = {line[len(line.rstrip("\r\n")) :] for line in ends} - {""}
     is_tidy = len(endings) == 1 and not any(_is_spaces(row) for row, _ in records)
@@ -108,7 +123,7 @@ def csv_sql(paths: list[Path], width: int, separator: str) -> str:
     return (
         f"read_csv({file_list(paths)}, columns = {{{columns}}}, delim = {literal(separator)}, "
         """auto_detect = false, header = true, quote = '"', escape = '"', comment = '', """
-        "hive_partitioning = false)"
+        "hive_partitioning = false, max_line_size = 2000000, buffer_size = 4200000)"
     )
 
 

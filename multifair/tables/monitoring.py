@@ -1,5 +1,6 @@
 """Count a file of new rows for the monitor, a batch at a time."""
 
+import warnings
 from functools import reduce
 from operator import add
 
@@ -17,6 +18,12 @@ def read_batch_counts(policy: Policy, source: Source, wanted: Wanted, period: st
     with open_table(source, wanted) as table:
         selection = Selection(table, wanted)
         decoder, fields = Decoder.like(selection, policy.counts), selection.at
+        if wanted.weight and "weight" not in fields:
+            warnings.warn(
+                f"The policy was fitted with the weights in {wanted.weight!r}, which {source.name} "
+                "lacks, so its rows count equally. Name any weights with --weight.",
+                stacklevel=2,
+            )
         parts = (
             count_batch(
                 policy,

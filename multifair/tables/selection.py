@@ -23,7 +23,7 @@ from multifair.tables.table import Table, literal
 
 _SAMPLE = 5000
 _FLOATS = ("FLOAT", "DOUBLE")
-_MAX_TALLY = 5 * MAX_CELLS
+_MAX_TALLY = 2 * MAX_CELLS
 
 
 class Selection:

@@ -15,6 +15,7 @@ from multifair.core.display import progress_bar
 from multifair.core.errors import InputError
 
 BATCH_CELLS = 1_000_000
+_MOST_THREADS = 8  # each holds buffers, so memory would otherwise grow with the machine
 ENCODING_ADVICE = "Name its encoding with --encoding, such as cp1252, latin-1 or utf-16."
 
 
@@ -94,7 +95,9 @@ def connect(scratch: Path) -> duckdb.DuckDBPyConnection:
         "autoinstall_known_extensions": False,
         "temp_directory": str(scratch),
     }
-    return duckdb.connect(config=config)
+    connection = duckdb.connect(config=config)
+    [(threads,)] = connection.execute("SELECT current_setting('threads')").fetchall()
+    return connection.execute(f"SET threads = {min(threads, _MOST_THREADS)}")
 
 
 def literal(value: Any) -> str:

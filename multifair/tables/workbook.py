@@ -8,7 +8,7 @@ from python_calamine import CalamineError
 from multifair.core.errors import InputError
 from multifair.core.labels import listed
 from multifair.tables.columns import Wanted, matches
-from multifair.tables.delimited import MAX_TITLE_ROWS, header_row
+from multifair.tables.delimited import MAX_TITLE_ROWS, header_row, refuse_rows_above
 from multifair.tables.table import Source
 
 MAX_BYTES = 200_000_000
@@ -42,9 +42,10 @@ def copy_sheet(path: Path, source: Source, wanted: Wanted, copy: Path) -> tuple[
     best = [name for name in named if named[name] == max(named.values())]
     if len(best) > 1:
         raise InputError(f"{source.name} has the sheets {listed(best, 30)}. Choose with --sheet.")
-    cells = sheets[best[0]][found[best[0]][1] :]
-    cells[1:].to_csv(copy, index=False, lineterminator="\r\n")
-    return tuple(cells.iloc[0])
+    cells, at = sheets[best[0]], found[best[0]][1]
+    refuse_rows_above(cells[: at + 1].to_numpy().tolist(), wanted, source)
+    cells[at + 1 :].to_csv(copy, index=False, lineterminator="\r\n")
+    return tuple(cells.iloc[at])
 
 
 def _candidates(names: list[str], source: Source) -> list[str]:

@@ -111,3 +111,9 @@ def test_the_monitor_streams_scores(run, scored, monkeypatch):
         y_true=scored.y,
     )
     assert (result["accuracy"], result["gap"]) == pytest.approx((expected.accuracy, expected.gap))
+
+
+def test_the_monitor_says_when_the_weights_are_gone(run, table):
+    table.assign(w=2).to_csv("weighted.csv")
+    run("fit weighted.csv -o p.json --weight w")
+    assert "count equally" in run("monitor p.json t.csv").err

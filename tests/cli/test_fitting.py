@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import multifair as mf
+from multifair.core.solver import solver_named
 
 
 def same_file(adjuster):
@@ -29,7 +30,7 @@ def test_fit_gives_the_known_optimum(run, tolerance, accuracy):
         ("--only-classes low,high --shrink", {"only_classes": ["low", "high"], "shrink": True}),
         ("--min-rate 0.3 low=0.6", {"min_rate": {"low": 0.6, "mid": 0.3, "high": 0.3}}),
         ("--tolerance 0.25 --confidence 0.9", {"tolerance": 0.25, "confidence": 0.9}),
-        ("--solver HiGHS", {}),
+        ("--solver HiGHS", {"solver": solver_named("HiGHS")}),
     ],
 )
 def test_fit_saves_what_python_would(run, scored, options, settings):

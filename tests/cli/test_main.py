@@ -114,7 +114,14 @@ def test_a_crash_is_not_taken_for_a_failed_check(run, monkeypatch):
 def test_an_interrupt_leaves_the_earlier_output(run, monkeypatch, number):
     run("fit t.csv -o p.json")
     Path("out.csv").write_text("earlier")
-    monkeypatch.setattr(applying, "_decide", lambda *_: signal.raise_signal(number))
+
+    def interrupted_query(*_):
+        try:
+            signal.raise_signal(number)
+        except KeyboardInterrupt as interrupt:
+            raise RuntimeError("Query interrupted") from interrupt
+
+    monkeypatch.setattr(applying, "_decide", interrupted_query)
     before = signal.signal(signal.SIGINT, signal.default_int_handler)  # background jobs ignore it
     try:
         run("apply p.json t.csv -o out.csv", status=130)

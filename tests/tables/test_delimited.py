@@ -49,6 +49,7 @@ def test_ways_of_saving_give_the_same_counts(read, assert_counts, table, change)
         (lambda text: text.split("\n", 1)[1], "no column 'y'"),
         (lambda text: "y,y_pred\nlow,low\n" + text, "no column 'group'"),
         (lambda text: text.split("\n")[0], "no rows"),
+        (lambda text: "low,low,A\n" + text, "above its header.*--skip 1"),
         (lambda text: "", "empty"),
     ],
 )

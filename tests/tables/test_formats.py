@@ -2,14 +2,19 @@ import gzip
 from pathlib import Path
 
 import pandas as pd
+import pyarrow as pa
 import pytest
+from pyarrow import parquet
 
 from multifair import InputError
 from multifair.tables import reading
 from multifair.tables.columns import Wanted
 from multifair.tables.table import Source
 
+pytestmark = pytest.mark.filterwarnings("ignore:The default load_merged_cells")  # pandas's call
+
 WRITERS = {
+    "part-0001": lambda rows, name: rows.to_parquet(name),
     "t.csv.gz": lambda rows, name: rows.to_csv(name),
     "it's [1]*.csv": lambda rows, name: rows.to_csv(name),
     "T.TSV": lambda rows, name: rows.to_csv(name, sep="\t"),
@@ -37,9 +42,6 @@ def test_a_format_with_types_keeps_digits_as_text(read, table, name):
 
 
 def test_nan_in_parquet_is_missing(read, table):
-    import pyarrow as pa
-    from pyarrow import parquet
-
     group = pa.array([1.0, 2.0, float("nan")] * 20)
     parquet.write_table(
         pa.table({"y": table.y, "y_pred": table.y_pred, "group": group}), "t.parquet"
@@ -84,7 +86,7 @@ def test_a_sheet_is_found_or_asked_for(read, assert_counts, table):
         read(name="t.xlsx", sheet="May")
 
 
-@pytest.mark.parametrize("name", ["t.xlsx", "t.parquet", "t.jsonl", "t.csv.gz"])
+@pytest.mark.parametrize("name", ["t.xlsx", "t.parquet", "t.jsonl", "t.csv.gz", "t.zip"])
 def test_a_file_of_another_format_is_refused(read, name):
     with pytest.raises(InputError, match="Cannot read"):
         read("y,y_pred,group\n", name)
