@@ -153,7 +153,7 @@ def compare(
                 else:
                     chances = policy.rule.probabilities(test.scores, test.group)
                     judged[key][name] = _Judged(test, chances, settings)
-    table = pd.DataFrame([row for key in judged for row in _ranked(*key, judged[key])])
+    table = pd.DataFrame([row for key in judged for row in _ranked(key, judged[key])])
     return Comparison(table, settings, tests is not None)
 
 
@@ -232,7 +232,8 @@ class _Judged:
         return [mean, mean - margin, mean + margin]
 
 
-def _ranked(treatment: str, tolerance: float, judged: dict[Any, _Judged]) -> Iterator[Any]:
+def _ranked(stage: tuple[str, float], judged: dict[Any, _Judged]) -> Iterator[Any]:
+    treatment, tolerance = stage
     best = min(judged.values(), key=lambda each: each.figures["loss"][0])
     for name, each in judged.items():
         # The same people are behind both figures, so their difference is far less noisy.

@@ -56,6 +56,9 @@ class Learner(ABC):
 class MixtureClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator, ABC):
     """Decides for each person by one of a few classifiers, drawn with the chances ``weights_``."""
 
+    weights_: Floats
+    salt_: str
+    classes_: NDArray[Any]
     __metadata_request__fit: ClassVar = {"sensitive_features": True, "sample_weight": True}
     __metadata_request__score: ClassVar = {"sample_weight": True}
     __metadata_request__predict: ClassVar = {"ids": True}
