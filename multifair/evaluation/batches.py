@@ -1,27 +1,27 @@
 """Count a batch of new rows against a policy. The counts of chunks add up."""
 
 from dataclasses import dataclass, replace
+from functools import partial, reduce
+from operator import add
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from multifair.core.arrays import Codes, Floats
+from multifair.core.columns import is_lazy, require_same_index, require_same_length, vector
 from multifair.core.encoding import (
     SCORE_ADVICE,
     Coded,
     encode_classes,
     encode_groups,
     encode_weights,
-    require_same_index,
-    require_same_length,
-    vector,
 )
 from multifair.core.errors import InputError
 from multifair.core.labels import MAX_GROUPS, Label, listed, refuse_lookalikes
+from multifair.core.partitions import Partitions
 from multifair.core.policy import Policy
 from multifair.core.rows import encode_scores
-from multifair.core.threshold_rule import ThresholdRule
 from multifair.evaluation.periods import PERIODS, encode_periods
 
 
@@ -98,9 +98,13 @@ def count_batch(
         raise InputError(f"period must be one of {listed(list(PERIODS))}, not {period!r}.")
     names = ("predictions", "sensitive_features", "y_true", "sample_weight", "dates")
     given = (predictions, sensitive_features, y_true, sample_weight, dates)
-    require_same_index(dict(zip(names, given, strict=True)))
+    arguments = dict(zip(names, given, strict=True))
+    if is_lazy(*given):
+        work = partial(_count_partition, policy, period, names)
+        return Partitions(arguments).total(work, partial(reduce, add))
+    require_same_index(arguments)
     scores, predicted = _read_predictions(policy, predictions)
-    group = _read_groups(policy, sensitive_features)
+    group = _read_groups(policy, sensitive_features, len(predicted.codes))
     true = None if y_true is None else _read_true(y_true)
     weight = encode_weights(sample_weight)
     when = None if dates is None else encode_periods(dates, period)
@@ -129,6 +133,12 @@ def count_batch(
     )
     sizes = {key: size for key, size in _sizes(when, weight) if size[0]}
     return BatchCounts(policy, None if dates is None else period, cells, totals, unseen, sizes)
+
+
+def _count_partition(
+    policy: Policy, period: str, names: tuple[str, ...], _: int, *columns: Any
+) -> BatchCounts:
+    return count_batch(policy, period=period, **dict(zip(names, columns, strict=True)))
 
 
 def as_policy(policy: Any) -> Policy:
@@ -170,9 +180,7 @@ def _places(cells: Codes, policy: Policy) -> tuple[Codes, ...]:
 def _read_predictions(policy: Policy, predictions: Any) -> tuple[Floats | None, Coded]:
     if policy.rule.uses_scores:
         scores = encode_scores(predictions, policy.classes, "predictions")
-        rule = policy.rule
-        top = rule.black_box(scores) if isinstance(rule, ThresholdRule) else scores.argmax(axis=1)
-        return scores, Coded(top, policy.classes)
+        return scores, Coded(policy.rule.black_box(scores), policy.classes)
     predicted = encode_classes(predictions, "predictions", SCORE_ADVICE)
     strange = [label for label in predicted.labels if label not in policy.classes]
     if any(isinstance(label, float) and not label.is_integer() for label in strange):
@@ -183,8 +191,8 @@ def _read_predictions(policy: Policy, predictions: Any) -> tuple[Floats | None, 
     return None, predicted
 
 
-def _read_groups(policy: Policy, sensitive_features: Any) -> Coded:
-    group = encode_groups(sensitive_features, order=policy.counts.names.groups)
+def _read_groups(policy: Policy, sensitive_features: Any, n_rows: int) -> Coded:
+    group = encode_groups(sensitive_features, order=policy.counts.names.groups, n_rows=n_rows)
     given, fitted = (
         len(label) if isinstance(label, tuple) else 1
         for label in (group.labels[0], policy.groups[0])

@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 
 from multifair.core.arrays import Codes
-from multifair.core.encoding import refuse_missing, vector
+from multifair.core.columns import vector
+from multifair.core.encoding import refuse_missing
 from multifair.core.errors import InputError
 from multifair.core.labels import listed
 

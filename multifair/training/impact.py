@@ -18,9 +18,10 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from multifair.core.arrays import Codes, Floats
+from multifair.core.columns import split_columns
 from multifair.core.display import Readable, Section
 from multifair.core.draws import generator
-from multifair.core.encoding import Coded, split_columns
+from multifair.core.encoding import Coded
 from multifair.core.errors import InputError
 from multifair.core.labels import label_array
 from multifair.core.settings import fraction
@@ -29,6 +30,7 @@ from multifair.training.learners import seeded, take, weight_keyword
 
 _Z = 1.645  # one-sided, 95%
 _MOST_CATEGORIES = 100
+_BINS = 250
 _PAIRS_SHOWN = 10
 
 
@@ -73,15 +75,12 @@ def predictability(
     min_ratio = fraction(min_ratio, "min_ratio", above_zero=True)
     group, rng = comparable(read_groups(X, sensitive_features)), generator(random_state)
     splits = _splits(cv, X, group, rng)
-    if estimator is None:
-        X, models = _as_frame(X), _default_models()
-    else:
-        models = [estimator]
+    attempts = _default_attempts(_as_frame(X)) if estimator is None else [(estimator, X)]
     tested = np.bincount(group.codes[np.unique(np.concatenate([test for _, test in splits]))])
     first, second = np.triu_indices(len(group.labels), 1)
     errors, lows = [], []
-    for model in models:
-        mistaken = _mistaken(seeded(model, rng), X, group, splits)
+    for model, features in attempts:
+        mistaken = _mistaken(seeded(model, rng), features, group, splits)
         # Agresti and Coull's extra rows keep a few lucky guesses from looking certain.
         steady = (mistaken * tested[:, None] + 1) / (tested[:, None] + 2)
         variance = steady * (1 - steady) / (tested[:, None] + 2)
@@ -200,7 +199,8 @@ def _as_frame(X: Any) -> pd.DataFrame:
     return frame.rename(columns=str)
 
 
-def _default_models() -> list[Any]:
+def _default_attempts(frame: pd.DataFrame) -> list[tuple[Any, pd.DataFrame]]:
+    """Each default model, with the features to give it."""
     numbers = make_pipeline(
         SimpleImputer(add_indicator=True, keep_empty_features=True), StandardScaler()
     )
@@ -210,9 +210,15 @@ def _default_models() -> list[Any]:
     encode = make_column_transformer(
         (numbers, make_column_selector(dtype_include=float)), remainder=text
     )
+    # Boosting would bin the columns itself, but with weights that takes ten times the fit.
+    binned = frame.copy()
+    for name, column in frame.select_dtypes(float).items():
+        if column.nunique() > _BINS:
+            binned[name] = np.ceil(column.rank(pct=True) * _BINS)
+    boosting = HistGradientBoostingClassifier(max_iter=50, max_leaf_nodes=15)
     return [
-        make_pipeline(encode, LogisticRegression(max_iter=1000)),
-        make_pipeline(encode, HistGradientBoostingClassifier(max_iter=50, max_leaf_nodes=15)),
+        (make_pipeline(encode, LogisticRegression(max_iter=1000)), frame),
+        (make_pipeline(encode, boosting), binned),
     ]
 
 

@@ -6,13 +6,12 @@ import numpy as np
 from sklearn.utils.validation import validate_data
 
 from multifair.core.arrays import Floats
+from multifair.core.columns import require_same_index, require_same_length
 from multifair.core.encoding import (
     Coded,
     encode_classes,
     encode_groups,
     encode_weights,
-    require_same_index,
-    require_same_length,
 )
 from multifair.core.errors import InputError
 from multifair.core.labels import listed, ordered, refuse_lookalikes
@@ -40,7 +39,7 @@ def read_groups(
             "it on after sklearn.set_config(enable_metadata_routing=True)."
         )
     require_same_index({"X": X, "sensitive_features": sensitive_features, **others})
-    group = encode_groups(sensitive_features, order=order)
+    group = encode_groups(sensitive_features, order=order, n_rows=len(_rows(X)))
     require_same_length({"X": _rows(X), "sensitive_features": group.codes})
     return group
 

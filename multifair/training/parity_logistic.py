@@ -26,7 +26,7 @@ from multifair.training.inputs import (
     read_weights,
 )
 
-UNLABELLED = -1
+_UNLABELLED = (-1, "-1")  # NumPy makes text of a -1 among words
 
 
 class ParityLogisticRegression(ClassifierMixin, BaseEstimator):
@@ -74,8 +74,8 @@ class ParityLogisticRegression(ClassifierMixin, BaseEstimator):
         group = read_groups(X, sensitive_features, y=y, sample_weight=sample_weight)
         true, weight = read_classes(X, y), read_weights(X, sample_weight)
         classes = list(true.labels)
-        if UNLABELLED in classes and len(classes) > 2:
-            classes.remove(UNLABELLED)
+        if len(classes) > 2:
+            classes = [label for label in classes if label not in _UNLABELLED]
         if len(classes) < 2:
             raise InputError(f"y has only one class, {classes[0]!r}. At least two are needed.")
         codes = np.array([classes.index(c) if c in classes else -1 for c in true.labels])[

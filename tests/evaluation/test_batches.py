@@ -1,6 +1,7 @@
 import datetime
 from functools import cache
 
+import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -56,6 +57,15 @@ def test_counts_of_another_policy_or_period_are_refused(tmp_path):
         counts + count_batch(policy, [0], sensitive_features=[0], dates=["2025-01-01"])
     policy.save(tmp_path / "policy.json")
     assert monitor_counts(mf.load(tmp_path / "policy.json"), counts).n_rows == 1
+
+
+def test_dask_columns_give_the_same_result():
+    policy, outputs = fitted(mf.LabelAdjuster)
+    rows = pd.DataFrame({"predictions": outputs, "sensitive_features": np.arange(300) % 3})
+    rows["y_true"] = rows.predictions.where(rows.index > 150)
+    lazy = dd.from_pandas(rows, npartitions=3)
+    result = mf.monitor(policy, **{name: lazy[name] for name in rows})
+    pd.testing.assert_frame_equal(result.table, mf.monitor(policy, **rows).table)
 
 
 LATE = ["2025-03-31 23:30", "2025-04-01 00:30"]

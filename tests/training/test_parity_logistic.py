@@ -72,10 +72,11 @@ def test_minus_one_beside_one_class_is_a_class():
     assert (signed.predict(X) == 2 * plain.predict(X) - 1).all()
 
 
-def test_words_may_be_unlabelled_too():
+@pytest.mark.parametrize("kind", [object, str])
+def test_words_may_be_unlabelled_too(kind):
     X, y, group = draw()
     y[200:] = -1
-    words = np.array(["no", "yes", -1], dtype=object)
+    words = np.array(["no", "yes", -1], dtype=kind)
     coded = ParityLogisticRegression().fit(X, y, sensitive_features=group)
     model = ParityLogisticRegression().fit(X, words[y], sensitive_features=group)
     assert (model.predict(X) == words[coded.predict(X)]).all()

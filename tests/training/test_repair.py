@@ -14,7 +14,7 @@ A, B, C = [1, 2, 3, 4], [3, 6, 9, 12], [2, 3, 10, 20]
 def repaired(*samples, **parameters):
     X = np.concatenate(samples)[:, None]
     group = np.repeat(np.arange(len(samples)), [len(sample) for sample in samples])
-    values = QuantileRepair(**parameters).fit_transform(X, sensitive_features=group, random_state=0)
+    values = QuantileRepair(**parameters).fit_transform(X, sensitive_features=group)
     return [values[group == g, 0].tolist() for g in range(len(samples))]
 
 
@@ -36,8 +36,8 @@ def test_order_and_ties_within_a_group_are_kept(samples, amount):
         assert (steps >= -1e-12).all() and not steps[np.diff(np.sort(before)) == 0].any()
 
 
-@given(samples)
-def test_it_is_the_median_of_numpys_quantiles_at_each_midrank(samples):
+@given(st.lists(st.sets(st.integers(-50, 50), min_size=2).map(list), min_size=2, max_size=4))
+def test_without_ties_it_is_the_median_of_numpys_quantiles(samples):
     for before, after in zip(samples, repaired(*samples), strict=True):
         ranks = (stats.rankdata(before) - 0.5) / len(before)
         quantiles = [np.quantile(sample, ranks, method="hazen") for sample in samples]
@@ -48,10 +48,16 @@ def test_groups_that_are_alike_are_left_alone():
     assert repaired([0, 0, 1, 5, 5], [5, 0, 5, 1, 0]) == [[0, 0, 1, 5, 5], [5, 0, 5, 1, 0]]
 
 
-def test_splitting_ties_equalises_a_binary_feature():
-    a, b = repaired([0] * 600 + [1] * 1400, [0] * 700 + [1] * 300, ties="split")
-    for level in [0.25, 0.75]:
-        assert np.mean(np.less(a, level)) == pytest.approx(np.mean(np.less(b, level)), abs=0.04)
+def test_a_tie_takes_the_other_groups_values_with_it():
+    assert repaired([1, 1, 2, 2], [3, 3, 6, 6]) == [[2, 2, 4, 4]] * 2
+    assert repaired([0, 0, 0, 8], [1, 2, 3, 4]) == [[1, 1, 1, 6]] * 2
+
+
+@given(st.integers(1, 19), st.integers(1, 19))
+def test_a_binary_feature_never_tells_more_of_the_group_than_it_did(ones, other_ones):
+    a, b = repaired(1 * (np.arange(20) < ones), 1 * (np.arange(20) < other_ones))
+    differing = sum(abs(a.count(value) - b.count(value)) for value in {*a, *b}) / 2
+    assert differing <= abs(ones - other_ones)
 
 
 def test_new_rows_are_interpolated_and_held_to_the_ends():
@@ -89,7 +95,6 @@ def test_a_frame_keeps_its_names_and_index_and_is_not_changed():
     ("parameters", "X", "group", "message"),
     [
         ({"amount": 2}, np.c_[A], "aabb", "amount"),
-        ({"ties": "random"}, np.c_[A], "aabb", "ties"),
         ({}, np.c_[A], "aaaa", "one group"),
         ({}, np.c_[A], "aaab", "'b' has 1"),
         ({}, np.c_[A], "aab", "differ in length"),
