@@ -58,6 +58,7 @@ FORMS: dict[str, tuple[Holder, Holder]] = {
 }
 REASONS = {
     "list": "a list holds a Python object for each value, and each must be visited",
+    "object": "every row points to a Python object, and the pointers must be hashed",
     "text": "every row's characters must be hashed, where integers are their own codes",
 }
 
@@ -239,7 +240,8 @@ def main() -> int:
     arguments = parser.parse_args()
     warnings.simplefilter("ignore", mf.FairnessWarning)
     with threadpool_limits(1):
-        passed = [meets_targets(), *(compare_forms(n, arguments.only) for n in arguments.rows)]
+        passed = [] if arguments.only else [meets_targets()]
+        passed += [compare_forms(rows, arguments.only) for rows in arguments.rows]
     return int(not all(passed))
 
 

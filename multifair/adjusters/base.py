@@ -28,7 +28,7 @@ from multifair.core.settings import Settings, checked_settings
 Encoded = Rows | Counts
 """Checked input. Counts are enough for an adjuster that does not use scores."""
 
-_NOT_METADATA = {"predictions": UNUSED}
+_ROUTED = {"predictions": UNUSED, "sensitive_features": True}
 
 
 class Adjuster(BaseEstimator, ABC):
@@ -36,8 +36,9 @@ class Adjuster(BaseEstimator, ABC):
 
     uses_scores: ClassVar[bool]
     policy_: Policy
-    __metadata_request__fit = __metadata_request__partial_fit = _NOT_METADATA
-    __metadata_request__predict = __metadata_request__predict_proba = _NOT_METADATA
+    __metadata_request__fit = __metadata_request__partial_fit = _ROUTED
+    __metadata_request__predict_proba = _ROUTED
+    __metadata_request__predict = _ROUTED | {"ids": True}
 
     def __init__(
         self,

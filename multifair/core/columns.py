@@ -14,6 +14,7 @@ Vector = Any
 """One flat column: a NumPy array or a pandas extension array."""
 
 _MAX_COLUMNS = 1000
+_FEW_ROWS = 32
 _MASKED = (pd.arrays.IntegerArray, pd.arrays.FloatingArray, pd.arrays.BooleanArray)
 
 
@@ -105,10 +106,13 @@ def _from_arrow(column: Any) -> Vector:
         column.null_count or pa.types.is_temporal(column.type)
     ):
         return np.asarray(column)
-    if pa.types.is_string_view(column.type):  # polars' layout, which few Arrow functions take
-        column = column.cast(pa.large_string())
-    elif pa.types.is_dictionary(column.type) and pa.types.is_string_view(column.type.value_type):
-        column = column.cast(pa.dictionary(column.type.index_type, pa.large_string()))
+    coded = pa.types.is_dictionary(column.type)
+    # Few Arrow functions take polars' layout of text.
+    if pa.types.is_string_view(column.type.value_type if coded else column.type):
+        if len(column) <= _FEW_ROWS:
+            return np.array(column.to_pylist(), dtype=object)
+        text = pa.large_string()
+        column = column.cast(pa.dictionary(column.type.index_type, text) if coded else text)
     return pd.arrays.ArrowExtensionArray(column)
 
 

@@ -131,7 +131,7 @@ class Counts:
     def checked(self) -> Self:
         """Refuse a whole data set on which fairness cannot be judged. Chunks need not pass."""
         if not self.weight.any():
-            raise InputError("There are no rows with a weight above 0.")
+            raise InputError("There are no rows with a weight above zero.")
         refuse_lookalikes(self.classes, "classes")
         refuse_lookalikes(self.groups, "groups")
         if len(self.groups) < 2:

@@ -148,7 +148,7 @@ def _id_text(person: Any, name: str) -> str:
         return str(as_label(person))
     # An object with no text of its own prints its address, or a repr that releases may change.
     has_text = isinstance(person, int | float) or type(person).__str__ is not object.__str__
-    if not has_text or getattr(person, "shape", ()):
+    if not has_text or np.ndim(person) > 0:
         raise InputError(
             f"{name} must be text or numbers, not {type(person).__name__}. "
             "Join a key of several parts into one text."

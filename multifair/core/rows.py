@@ -149,7 +149,8 @@ def encode_rows(
             like.classes if like else scored_classes(predictions, true.labels, prediction_name)
         )
         values = encode_scores(predictions, classes, prediction_name)
-        codes = (values > 0.5).astype(np.intp) if values.ndim == 1 else values.argmax(axis=1)
+        # With one class there is no second to decide; `Counts.checked` then refuses the data.
+        codes = (values > 0.5) * (len(classes) - 1) if values.ndim == 1 else values.argmax(axis=1)
         predicted = Coded(codes, classes)
     else:
         values, predicted = None, encode_classes(predictions, prediction_name, SCORE_ADVICE)

@@ -5,8 +5,10 @@ import pickle
 import numpy as np
 import pytest
 from pytest import approx
+from sklearn import config_context
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
+from sklearn.pipeline import make_pipeline
 
 import multifair as mf
 
@@ -109,6 +111,15 @@ def test_an_adjuster_that_is_not_fitted_says_so(table, fit):
             adjuster.predict(["low"], sensitive_features=["A"])
         assert not hasattr(adjuster, "policy_")
         assert not hasattr(adjuster, "classes_")
+
+
+def test_a_pipeline_routes_groups_and_ids_unasked(table, fit):
+    given = {"sensitive_features": table.group, "ids": table.index}
+    with config_context(enable_metadata_routing=True):
+        pipeline = make_pipeline(mf.LabelAdjuster(random_state=0))
+        pipeline.fit(table.y_pred, table.y, sensitive_features=table.group)
+        decisions = pipeline.predict(table.y_pred, **given)
+    assert list(decisions) == list(fit(table).predict(table.y_pred, **given))
 
 
 def test_a_fitted_adjuster_can_be_pickled(table, fit):

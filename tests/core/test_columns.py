@@ -117,6 +117,13 @@ def test_equal_values_are_one_group(table, fit, fitted, sent):
     assert [policy.decide("low", sent, n) for n in range(20)] == list(batch)
 
 
+@pytest.mark.parametrize("form", [*FORMS, *TEXT_FORMS])
+def test_a_few_rows_in_any_container(table, fit, form):
+    policy, held = fit(table).policy_, {**FORMS, **TEXT_FORMS}[form]
+    chances = policy.predict_proba(held(["mid"] * 16), sensitive_features=held(["A"] * 16))
+    assert chances == approx(policy.rule.table[[0] * 16, 2])
+
+
 def test_whole_floats_predict_integer_classes(from_confusions, fit):
     frame = from_confusions({"a": [[9, 1], [2, 8]], "b": [[7, 3], [3, 7]]})
     classes = fit(frame.astype({"y_pred": float})).classes_

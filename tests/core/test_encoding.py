@@ -148,7 +148,7 @@ def test_indexes_in_another_order_are_refused(table, fit, refused):
         ({"sensitive_features": ["A"] * 60}, "only one group, 'A'"),
         ({"y": ["low"] * 60}, "only one class, 'low'"),
         ({"sample_weight": [-2] * 3 + [1] * 57}, "3 negative values, down to -2"),
-        ({"sample_weight": [0] * 60}, "weight above 0"),
+        ({"sample_weight": [0] * 60}, "weight above zero"),
         ({"sample_weight": [np.inf] * 60}, "60 infinite"),
         ({"sample_weight": [1e-200] * 60}, "rescale"),
         ({"sample_weight": [1e200] * 60}, "rescale"),
