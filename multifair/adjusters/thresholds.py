@@ -67,6 +67,9 @@ class ThresholdMenu(Menu):
         positions = np.unique(positions)
         # An adjuster of labels can turn a group's decisions round, and we must never do worse.
         flips = np.setdiff1d(curve.positions([self._own_cut, 0.5]), [0, len(curve)])
+        if self._guaranteed:  # that search keeps a little of whatever it has tried
+            first, second = curve.refused[:, flips] * curve.refused[::-1, -1:]
+            flips = flips[second > first]
         flipped = np.arange(len(positions) + len(flips)) >= len(positions)
         return _Options(curve, np.append(positions, flips), flipped)
 

@@ -198,8 +198,8 @@ class ThresholdRule(Rule):
         falling = [group for group, each in pairs if (np.diff(each.chances) < 0).any()]
         if falling:
             sections.append(
-                f"For {listed(falling)} a higher score can lower the chance, because the black "
-                "box was worse than a coin on their rows. Check those scores and labels."
+                f"For {listed(falling)} a higher score can lower the chance: turning the black "
+                "box's decisions round did better. Check their scores, labels and costs."
             )
         if not self.is_probability:
             sections.append(
