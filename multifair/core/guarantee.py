@@ -8,7 +8,7 @@ in enough fresh draws from the posterior.
 import numpy as np
 
 from multifair.core.arrays import Floats
-from multifair.core.errors import SolverError
+from multifair.core.errors import InfeasibleError
 from multifair.core.losses import accuracy, cost_table
 from multifair.core.menu import Menu
 from multifair.core.policy import Guarantee
@@ -17,11 +17,12 @@ from multifair.core.program import Program
 from multifair.core.risk import Risk
 from multifair.core.rules import Rule
 
-_FIRST_PRICE = 0.005
-_MOST_PRICES = 60
+_FIRST_PRICE, _LAST_PRICE = 0.005, 1e4
+_MOST_PRICES = 40
 _MOST_PLANES = 8  # for each rate, at one price
 _CLOSE = 0.1  # of the penalty
 _REACH = 0.3  # planes touch this far from the best shares towards the last answer
+_STEPS = (0, 0.1, 0.25, 0.45, 0.7, 1)
 _DRAWS = 4000
 _GUTTED = 0.25  # of what the plain policy gains over a constant decision
 
@@ -31,7 +32,7 @@ def guarantee(program: Program, menu: Menu, rng: np.random.Generator) -> tuple[R
     plain = program.solve()
     judge, risk = _Judge(program, menu, rng), Risk(program, menu, rng)
     unsafe, safe = _bracket(program, risk, judge, plain.shares)
-    for _ in range(4 if unsafe is not safe else 0):  # mixtures of the two are policies too
+    for _ in range(5 if unsafe is not safe else 0):  # mixtures of the two are policies too
         middle = (unsafe + safe) / 2
         unsafe, safe = (unsafe, middle) if judge.breach(middle)[1] <= 0 else (middle, safe)
     needed = np.zeros(program.counts.sizes.shape)
@@ -64,8 +65,11 @@ def _bracket(program: Program, risk: Risk, judge: _Judge, shares: Floats) -> tup
     """The last shares that fail and the first that pass; the same twice if none fail."""
     spread = risk.rates(shares).std(axis=-1).max(axis=0).astype(float)
     # A breach counts in standard deviations, so that the penalty follows its chance.
-    prices = _FIRST_PRICE * program.unit / np.maximum(spread, max(spread.max() / 10, 1e-6))
-    unsafe, margin = shares, 0.0
+    worth = program.unit / np.maximum(spread, max(spread.max() / 10, 1e-6))
+    # Leaning towards a constant decision always narrows the gaps, but may break a floor.
+    retreat = min(risk.constants(), key=program.loss, default=None)
+    has_floors = program.settings.min_rate is not None and program.settings.min_rate.any()
+    unsafe, price, margin = shares, _FIRST_PRICE, 0.0
     for attempt in range(_MOST_PRICES):
         chance, excess = judge.breach(shares)
         if excess <= 0:
@@ -73,39 +77,56 @@ def _bracket(program: Program, risk: Risk, judge: _Judge, shares: Floats) -> tup
         if risk.breaches(risk.rates(shares), margin).any(axis=0).mean() < judge.allowed / 2:
             margin += excess + spread.max() / 100  # too few breaches are left for a price to act on
         elif attempt:
-            prices = prices * np.clip(1.2 * chance / judge.allowed, 1.5, 4)
-        unsafe, shares = shares, _least_penalised(program, risk, shares, prices, margin)
-    raise SolverError(
-        "No policy was found that holds with this confidence. Raise tolerance, or lower confidence."
-    )
-
-
-def _least_penalised(
-    program: Program, risk: Risk, shares: Floats, prices: Floats, margin: float
-) -> Floats:
-    """Better shares at these prices. The program's answers swing, so move only part way to each."""
-    program.price_breaches(prices)
-    steps = np.array([0, 0.1, 0.25, 0.45, 0.7, 1])
-    values = touched = risk.rates(shares)
-    seen = np.zeros(len(prices))
-    for _ in range(_MOST_PLANES):
-        unseen = prices * (risk.breaches(touched, margin).mean(axis=1) - seen)
-        rates = np.flatnonzero(unseen > max(unseen.mean() / 4, 0))
-        if len(rates):
-            program.bound_breaches(rates, *risk.tangents(touched, margin, rates))
-        solution = program.solve()
-        move, change = solution.shares - shares, risk.rates(solution.shares) - values
-        penalties = [
-            prices @ risk.breaches(values + s * change, margin).mean(axis=1) for s in steps.tolist()
-        ]
-        totals = program.loss(shares) + steps * program.loss(move) + penalties
-        best = int(totals.argmin())
-        step = float(steps[best])
-        shares, values = shares + step * move, values + step * change
-        if totals[best] - solution.loss - prices @ solution.breaches <= _CLOSE * penalties[best]:
+            price *= float(np.clip(1.2 * chance / judge.allowed, 1.5, 4))
+        if price > _LAST_PRICE:
             break
-        touched = values + _REACH * (1 - step) * change
-    return shares
+        search = _Search(program, risk, shares, price * worth, margin)
+        if retreat is not None and not has_floors:
+            search.move_towards(retreat)
+        unsafe, shares = shares, search.improve()
+    if retreat is None or has_floors:
+        raise InfeasibleError(
+            "No policy was found that meets min_rate and holds with this confidence. "
+            "Add rows, raise tolerance, or lower either of the two."
+        )
+    return shares, retreat
+
+
+class _Search:
+    """The shares with the least loss and penalty so far, at one set of prices."""
+
+    def __init__(
+        self, program: Program, risk: Risk, shares: Floats, prices: Floats, margin: float
+    ) -> None:
+        self._program, self._risk, self._prices, self._margin = program, risk, prices, margin
+        self._shares, self._rates = shares, risk.rates(shares)
+
+    def _penalties(self, rates: Floats) -> Floats:
+        return self._prices * self._risk.breaches(rates, self._margin).mean(axis=1)
+
+    def move_towards(self, shares: Floats) -> Floats:
+        """Go as far as helps. Returns the rates a little farther on."""
+        move, change = shares - self._shares, self._risk.rates(shares) - self._rates
+        loss = self._program.loss(move)
+        step = min(_STEPS, key=lambda s: s * loss + self._penalties(self._rates + s * change).sum())
+        self._shares, self._rates = self._shares + step * move, self._rates + step * change
+        return self._rates + _REACH * (1 - step) * change
+
+    def improve(self) -> Floats:
+        """Add planes and follow the program's answers; only part way, since they swing."""
+        program, touched = self._program, self._rates
+        program.price_breaches(self._prices)
+        for _ in range(_MOST_PLANES):
+            penalties = self._penalties(touched)
+            rates = np.flatnonzero(penalties > penalties.mean() / 4)
+            if len(rates):
+                program.bound_breaches(rates, *self._risk.tangents(touched, self._margin, rates))
+            answer = program.solve()
+            touched = self.move_towards(answer.shares)
+            reached = program.loss(self._shares) + (1 - _CLOSE) * self._penalties(self._rates).sum()
+            if reached <= answer.loss + self._prices @ answer.breaches:
+                break
+        return self._shares
 
 
 def _is_gutted(program: Program, plain: float, safe: float) -> bool:

@@ -1,5 +1,6 @@
 """How far a policy breaks its constraint over fixed draws of the population."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,7 @@ class Risk:
 
     def __init__(self, program: Program, menu: Menu, rng: np.random.Generator) -> None:
         self._counts, self._settings, self._rates = program.counts, program.settings, program.rates
+        self._block = menu.columns.block
         bins, self._decides = menu.noise()
         count = affordable(_DRAWS, bins.weight.size)
         drawn = self._rates.conditions @ Posterior.of(bins).populations(count, rng)
@@ -34,7 +36,7 @@ class Risk:
         return (decides.astype(np.float32) @ self._falls)[:, self._rates.given, self._rates.decided]
 
     def breaches(self, values: Floats, margin: float) -> Floats:
-        """``[rate, draw]``: by how much `rates` break a constraint that is tighter by ``margin``."""
+        """``[rate, draw]``: how far `rates` break the constraint, tightened by ``margin``."""
         ratio, tolerance = self._settings.min_ratio or 1, self._settings.tolerance
         return np.maximum(ratio * values.max(axis=0) - values.min(axis=0) - tolerance + margin, 0)
 
@@ -60,6 +62,16 @@ class Risk:
         )
         offsets = (margin - self._settings.tolerance) * np.bincount(plane, minlength=len(rates))
         return slopes @ self._decides, offsets / n_draws
+
+    def constants(self) -> Iterator[Floats]:
+        """The shares that give everyone one decision, and so have no risk, for each class."""
+        entries, n_classes = self._decides.tocoo(), len(self._rates.classes)
+        for decided in range(n_classes):
+            others = entries.col[(entries.row % n_classes != decided) & (entries.data != 0)]
+            columns = np.setdiff1d(np.arange(len(self._block)), others)
+            blocks, first = np.unique(self._block[columns], return_index=True)
+            if len(blocks) > self._block.max():
+                yield np.bincount(columns[first], minlength=len(self._block)).astype(float)
 
     def rows_needed(self, shares: Floats) -> Floats:
         """More rows by ``[group, true]`` for these shares' noise alone to fit inside the band."""

@@ -22,10 +22,11 @@ from multifair.evaluation.folds import Fold, checked_fold_count, from_splitter, 
 from multifair.evaluation.verdict import Verdict, verdict
 
 _WHICH_TO_TRUST = (
-    "Rely on the outlook for the gap, and on out_of_sample for accuracy. The in_sample gap is "
-    "what the policy was fitted to show. The out_of_sample gap pools the test folds, whose errors "
-    "cancel, so it flatters too; single folds add their own noise, so they alarm."
+    "Rely on the outlook; out_of_sample is a check on its accuracy. The in_sample gap is what the "
+    "policy was fitted to show. The out_of_sample gap pools the test folds, whose errors cancel, "
+    "so it flatters too; single folds add their own noise, so they alarm."
 )
+_UNSTABLE = 0.02
 _DEPENDENT_ROWS = (
     "The outlook takes the rows as independent and alike over time. If this splitter keeps people "
     "or periods apart and out_of_sample is the worse of the two, believe out_of_sample."
@@ -72,6 +73,13 @@ class Validation(Readable):
             )
             sections += [f"{name}: {policy.settings.describe()}.", shown]
             sections += self.verdicts[name].sections()
+            refits, in_hand = table.accuracy_after[["out_of_sample", "outlook"]]
+            if abs(refits - in_hand) > _UNSTABLE and not self.own_splitter:
+                sections.append(
+                    f"The fit is unstable: refits on parts of the rows reach an accuracy of "
+                    f"{refits:.3f}, and the policy from all of them should reach {in_hand:.3f}. "
+                    "Check each refit's outlook before you ship it."
+                )
         return [*sections, _WHICH_TO_TRUST] + [_DEPENDENT_ROWS] * self.own_splitter
 
 

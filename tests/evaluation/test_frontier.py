@@ -1,0 +1,103 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import multifair as mf
+from multifair import datasets
+
+pytestmark = pytest.mark.filterwarnings("ignore::multifair.FairnessWarning")
+
+
+def trace(rows, options=None, **parameters):
+    adjuster = mf.LabelAdjuster(random_state=0, **parameters)
+    return mf.frontier(
+        adjuster, rows.y_pred, rows.y, sensitive_features=rows.group, **(options or {})
+    )
+
+
+def random_rows(seed, n_groups=3, n_classes=3):
+    rng = np.random.default_rng(seed)
+    confusion = rng.random((n_groups, n_classes, n_classes)) + 2 * np.eye(n_classes)
+    return datasets.make_predictions(
+        2000,
+        group_shares=np.full(n_groups, 1 / n_groups),
+        class_shares=rng.dirichlet(np.full(n_classes, 8), n_groups),
+        confusion=confusion / confusion.sum(axis=2, keepdims=True),
+        random_state=rng,
+    ).rows
+
+
+@pytest.mark.parametrize("constraint", ["term_by_term", "classwise", "opportunity", "parity"])
+@settings(max_examples=5)
+@given(
+    seed=st.integers(0, 10**6),
+    n_groups=st.integers(2, 4),
+    n_classes=st.integers(2, 5),
+    loss=st.sampled_from(["micro", "macro"]),
+)
+def test_the_curve_matches_direct_solves(constraint, seed, n_groups, n_classes, loss):
+    rows = random_rows(seed, n_groups, n_classes)
+    curve = trace(rows, constraint=constraint, loss=loss)
+    assert curve.exact
+    for tolerance in np.random.default_rng(seed).random(4) * 1.1 * curve.table.tolerance.max():
+        adjuster = mf.LabelAdjuster(constraint, tolerance, loss=loss)
+        adjuster.fit(rows.y_pred, rows.y, sensitive_features=rows.group)
+        decided = adjuster.predict_proba(rows.y_pred, sensitive_features=rows.group)
+        after = mf.audit(y_true=rows.y, y_pred=decided, sensitive_features=rows.group)
+        right = after.accuracy if loss == "micro" else after.by_group.detection_rate.mean()
+        expected = np.interp(tolerance, curve.table.tolerance, curve.table.loss)
+        assert 1 - right == pytest.approx(expected, abs=1e-6)
+
+
+def test_a_straight_line_has_two_corners(table):
+    found = trace(table).table[["tolerance", "gap", "accuracy"]]
+    np.testing.assert_allclose(found, [[0, 0, 0.6], [0.2, 0.2, 0.7]], atol=1e-9)
+
+
+def test_picking(table, audited):
+    curve = trace(table)
+    assert audited(table, curve.pick(tolerance=0.1)).accuracy == pytest.approx(0.65)
+    assert audited(table, curve.pick(accuracy_budget=0.025)).gap() == pytest.approx(0.15)
+    # The slope is one half, so the choice flips at a weight of two thirds.
+    assert curve.pick(weight=0.6).tolerance == 0
+    assert curve.pick(weight=0.7).tolerance == pytest.approx(0.2)
+    with pytest.raises(mf.InputError, match="exactly one"):
+        curve.pick(tolerance=0.1, weight=0.5)
+
+
+def test_held_out_figures_are_those_of_the_picked_policy(audited):
+    rows = random_rows(0)
+    first, second = rows[:1000], rows[1000:]
+    curve = trace(first, {"held_out": (second.y_pred, second.y, second.group)})
+    after = audited(second, curve.pick(tolerance=0))
+    assert curve.table.held_out_gap[0] == pytest.approx(after.gap())
+    assert curve.table.held_out_accuracy[0] == pytest.approx(after.accuracy)
+    assert curve.table.outlook_gap[0] > 0.05
+
+
+def test_the_curve_starts_where_min_rate_can_be_met(fit):
+    rows = datasets.make_predictions(
+        2000,
+        group_shares=[0.5, 0.5],
+        class_shares=[[0.8, 0.2], [0.2, 0.8]],
+        confusion=[0.9, 0.9],
+        random_state=0,
+    ).rows
+    start = trace(rows, constraint="parity", min_rate=0.8).table.tolerance[0]
+    fit(rows, constraint="parity", min_rate=0.8, tolerance=start)
+    with pytest.raises(mf.InfeasibleError):
+        fit(rows, constraint="parity", min_rate=0.8, tolerance=start - 1e-4)
+
+
+def test_a_guarantee_gives_a_grid():
+    curve = trace(random_rows(0), {"tolerances": [0.2, 0.1]}, confidence=0.95)
+    assert not curve.exact
+    assert curve.table.tolerance.tolist() == [0.1, 0.2]
+    assert (curve.table.outlook_gap_upper < 1.05 * curve.table.tolerance).all()
+
+
+@pytest.mark.parametrize("parameters", [{"constraint": None}, {"min_ratio": 0.8}])
+def test_there_must_be_a_tolerance_to_vary(parameters, table):
+    with pytest.raises(mf.InputError, match="varies the tolerance"):
+        trace(table, **parameters)
