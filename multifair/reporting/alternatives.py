@@ -90,9 +90,10 @@ def _sketched(subject: Subject, plain: Adjuster, held_out: Encoded | None) -> Fr
     """A frontier at a few tolerances. The policy's own, often the slowest, is not fitted again."""
     policy, settings, data = subject.policy, subject.policy.settings, fit_data(subject)
     rates = settings.rates(policy.classes)
-    # A floor may rule out a gap smaller than the policy's own.
+    # Gaps below the policy's own are the slowest to fit. A floor may rule them out, and
+    # confidence has already gone below what was asked.
     least, most = np.nan_to_num(rates.gap(np.stack([policy.outcome.adjusted, data.counts.weight])))
-    least *= settings.min_rate is not None
+    least *= settings.min_rate is not None or settings.confidence is not None
     steps = least + max(most - least, 0) * np.array(_STEPS)
     tolerances = {1.0, *np.minimum(np.ceil(steps.round(7) * 1000) / 1000, 1).tolist()}
     is_on_it = (

@@ -62,7 +62,7 @@ def _reason(policy: Policy, verdict: Verdict) -> str:
     if verdict.kind == "collapsed":
         collapse = next(c for c in policy.concerns() if isinstance(c, CollapseWarning))
         return (
-            f"{str(collapse).partition(' Try ')[0]} A small gap that comes from this is no "
+            f"{str(collapse).partition(' Ways out:')[0]} A small gap that comes from this is no "
             "success: do not approve the policy unless this is what was meant."
         )
     if verdict.kind == "noise":

@@ -146,8 +146,9 @@ class TestSettings:
             ({"constraint": "parity", "min_ratio": 0.8}, "at least 80% of the highest’s"),
             ({"tolerance": 0.1, "confidence": 0.9}, "on new people, with 90% confidence"),
             ({"only_classes": "mid", "shrink": True}, "Only decisions for “mid” are compared"),
+            ({"tolerance": 0.5}, "holds on new people is about 100%"),
             ({"loss": "macro"}, "each group and class equally"),
-            ({"loss": [[0, 10, 10], [1, 0, 1], [1, 1, 0]]}, "always decides 'high'"),
+            ({"loss": [[0, 10, 10], [1, 0, 1], [1, 1, 0]]}, "always decides 'high'. A small gap"),
         ],
     )
     def test_each_is_put_in_words(self, settings, words, large, read):

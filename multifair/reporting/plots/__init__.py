@@ -5,6 +5,7 @@ that suits the labels; given an empty `~matplotlib.figure.Figure`, it sizes that
 alone. None calls ``show`` or changes matplotlib's settings.
 """
 
+from multifair.reporting.plots.comparison import plot_comparison
 from multifair.reporting.plots.matrices import plot_confusion
 from multifair.reporting.plots.rates import plot_rates
 from multifair.reporting.plots.regions import plot_regions
@@ -12,6 +13,7 @@ from multifair.reporting.plots.rules import plot_policy
 from multifair.reporting.plots.tradeoffs import plot_frontier, plot_validation
 
 __all__ = [
+    "plot_comparison",
     "plot_confusion",
     "plot_frontier",
     "plot_policy",

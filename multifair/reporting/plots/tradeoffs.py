@@ -58,7 +58,8 @@ def plot_frontier(frontier: Any, ax: Any = None, chosen: Any = None) -> Axes:
         ax.grid(True, color=style.GRID, linewidth=0.6)
         ax.set_xlim(0, max(ax.get_xlim()[1], 0.01))
         low, high = ax.get_ylim()
-        ax.set_ylim(min(low, high - 0.01), high)
+        spare = max(0.01 - (high - low), 0) / 2  # so that a trifling change looks trifling
+        ax.set_ylim(low - spare, high + spare)
         ax.tick_params(pad=6)
         for axis, unit in (ax.xaxis, ""), (ax.yaxis, "%"):
             axis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10]))
