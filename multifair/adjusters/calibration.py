@@ -46,9 +46,8 @@ class _Regression:
     """Multinomial logistic regressions on one sample, with a ridge that pulls towards a prior."""
 
     def __init__(self, sample: Sample) -> None:
-        # Only distinct rows are counted, so that a weight of 3 is three copies at any scale.
-        self.size = len(sample)
         sample = sample.thinned(_MOST_ROWS)
+        self.size = _rows_behind(sample)
         self.inputs, self.weight = features(sample.scores.T), sample.weight / sample.weight.sum()
         self.true = sample.true * len(sample) + np.arange(len(sample))
 
@@ -93,9 +92,23 @@ class _Regression:
 
         step = _least(objective, prior.size)
         freedom = (len(prior) - np.trace(stiffness)) * (len(start) - 1)
-        deviance = 2 * len(self.weight) * (objective(0 * step)[0] - objective(step)[0])
+        deviance = 2 * self.size * (objective(0 * step)[0] - objective(step)[0])
         coefficients = prior + (step.reshape(prior.T.shape) @ basis).T
         return coefficients, float(1 - freedom / max(deviance, freedom))
+
+
+def _rows_behind(sample: Sample) -> float:
+    """How many rows the sample is worth, judged without the weights' scale or the copies' count.
+
+    A weight of 3 must be three copies, so rows count once. But where equal scores have several
+    labels, as from a tree, the weights hold the evidence, and the lightest stands for one row.
+    """
+    _, score, labels = np.unique(
+        (sample.scores * np.cos(np.arange(sample.scores.shape[1]))).sum(axis=1),
+        return_inverse=True,
+        return_counts=True,
+    )
+    return max(len(sample), sample.weight[labels[score] > 1].sum() / sample.weight.min())
 
 
 def _least(objective: Callable[[Floats], tuple[float, Floats]], size: int) -> Floats:

@@ -3,6 +3,7 @@
 There the best rule at any prices is known, so column generation reaches the optimum.
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
@@ -19,6 +20,7 @@ from multifair.core.settings import Settings
 Candidate = tuple[int, PlainRule]
 """A group, and a rule for it."""
 
+_FULL_EFFORT = 1000  # rates
 _ROUNDS, _RESUMED_ROUNDS = 120, 16
 _PRECISION, _SHORTFALL_PRICE = 4e-4, 100.0  # of the stakes
 
@@ -52,6 +54,11 @@ def basics(n_groups: int, n_classes: int) -> list[Candidate]:
     return [(group, rule) for group in range(n_groups) for rule in rules]
 
 
+def program_size(counts: Counts, settings: Settings) -> int:
+    """The number of (group, rate) pairs that the constraint holds together."""
+    return len(counts.groups) * len(settings.rates(counts.classes)) * bool(settings.constraint)
+
+
 class Search:
     """A search for one data set and one choice of settings. It needs HiGHS's quick restarts."""
 
@@ -66,7 +73,12 @@ class Search:
         # What a perfect model would gain over the best constant decision.
         self.stakes = float(constants.min() or constants.max() or 1)
         self.enough = _PRECISION * self.stakes
+        self._effort = min(1.0, _FULL_EFFORT / max(program_size(counts, settings), 1))
         self.basics = basics(*counts.sizes.shape)
+
+    def rounds(self, usual: int) -> int:
+        """Fewer for a large program, each of whose rounds is slow."""
+        return math.ceil(usual * self._effort)
 
     def program(self, offers: list[Offer]) -> SearchProgram:
         price = _SHORTFALL_PRICE * self.stakes
@@ -83,7 +95,7 @@ class Search:
 
         start = self.basics + (earlier.candidates if earlier else [])
         offers = [offer(thin, each, Panel.expected) for each in start] + respond(self.costs)
-        rounds = _RESUMED_ROUNDS if earlier else _ROUNDS
+        rounds = self.rounds(_RESUMED_ROUNDS if earlier else _ROUNDS)
         added, solution = generate(self.program(offers), respond, rounds, self.enough)
         return in_use(offers + added, solution.shares, solution.prices)
 

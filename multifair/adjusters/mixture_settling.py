@@ -66,7 +66,7 @@ class _Settling:
 
     def improve(self, propose: Callable[[int], list[PlainRule]], rounds: int) -> None:
         before = np.inf
-        for done in range(rounds):
+        for done in range(self.search.rounds(rounds)):
             if not done % _PATIENCE:
                 if before - self.solution.loss < self.search.enough:
                     break

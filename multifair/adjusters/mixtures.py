@@ -10,13 +10,13 @@ from scipy import sparse
 from multifair.adjusters.calibration import calibrations
 from multifair.adjusters.labels import LabelMenu
 from multifair.adjusters.mixture_evidence import binned, evidence
-from multifair.adjusters.mixture_search import Candidate, Found, Search, basics, offer
+from multifair.adjusters.mixture_search import Candidate, Found, Search, basics, offer, program_size
 from multifair.adjusters.mixture_settling import resume, settle
 from multifair.adjusters.panels import Panel
 from multifair.adjusters.samples import group_samples, shrunk_samples
 from multifair.core.arrays import Floats
 from multifair.core.counts import Counts
-from multifair.core.errors import InfeasibleError, SolverError
+from multifair.core.errors import InfeasibleError, InputError, SolverError
 from multifair.core.generation import as_columns
 from multifair.core.menu import Menu
 from multifair.core.mixture_rule import Mixture, MixtureRule
@@ -26,9 +26,19 @@ from multifair.core.rows import Rows
 from multifair.core.rules import Outcome
 from multifair.core.settings import Settings
 
+MAX_RATES = 5000
+
 
 def mixture_menu(rows: Rows, settings: Settings, solver: Any) -> Menu:
     """Recalibrate the scores, and find the rules that these settings call for."""
+    size = program_size(rows.counts, settings)
+    if size > MAX_RATES:
+        raise InputError(
+            f"With {len(rows.classes)} classes and {len(rows.groups)} groups there are {size:,} "
+            f"rates to hold; the limit for scores is {MAX_RATES:,}. Merge rare classes or groups, "
+            "name a few only_classes, choose a constraint other than term_by_term, or use "
+            "LabelAdjuster."
+        )
     return MixtureMenu(rows, settings, solver)
 
 
