@@ -56,8 +56,8 @@ def _near_the_best(score: Floats, regret: Floats) -> Any:
     hopeful = np.flatnonzero(total[:-1] + gains <= total.min() + 1e-9 * np.ptp(total))
     # One more occupied bucket on each side gives the cut its neighbours.
     occupied = np.flatnonzero(np.bincount(bucket))
-    outer = np.searchsorted(occupied, [hopeful[0], hopeful[-1] + 1]) - [1, 0]
-    first, last = occupied.take(outer, mode="clip")
+    start, end = np.searchsorted(occupied, [hopeful[0], hopeful[-1] + 1])
+    first, last = occupied.take([start - 1, end], mode="clip")
     return np.flatnonzero((bucket >= first) & (bucket <= last))
 
 

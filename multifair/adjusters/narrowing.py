@@ -33,9 +33,9 @@ def narrowest(roc: Roc, target: Floats) -> tuple[Codes, Floats] | None:
         shares = np.array([across[right], -across[left]]) / (across[right] - across[left])
         return ends, shares, float(shares @ height[ends])
 
-    *step, miss = chord(after - 1, after)
+    step, step_shares, miss = chord(after - 1, after)
     if abs(miss) <= slack:
-        return step[0], step[1]
+        return step, step_shares
     height *= np.sign(miss)  # the curve now passes over the target
     ends = _closest_under(across, height - slack, after)
     if ends is None:

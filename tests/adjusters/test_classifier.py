@@ -201,8 +201,6 @@ def test_cross_validate_and_search_with_the_default_score(routing):
 def test_adjusters_clone_pickle_and_route(adjuster, routing):
     outputs = (X[:, [1]] > X[:, [0]]) * 1 if not adjuster.uses_scores else X[:, [1]] - X[:, [0]]
     adjuster = clone(adjuster).set_params(tolerance=0.02)
-    for method in "fit", "predict_proba":
-        getattr(adjuster, f"set_{method}_request")(sensitive_features=True)
     scoring = {"accuracy": mf.accuracy_scorer(), "gap": mf.gap_scorer()}
     result = cross_validate(
         make_pipeline(adjuster),

@@ -33,7 +33,6 @@ class WithGroups(mf.FairClassifier):
 CANNOT_APPLY = {
     "check_fit2d_1sample": "one row is one group, and that is the reason given for refusing it",
     "check_classifiers_one_label_sample_weights": "its weights also leave only one group",
-    "check_all_zero_sample_weights_error": "refused, but the message writes zero as 0",
 }
 
 
