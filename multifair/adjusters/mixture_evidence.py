@@ -16,8 +16,8 @@ from multifair.core.mixture_rule import Mixture, PlainRule
 
 _BLUR = 0.2  # of the mean regret: too wide for single rows to matter
 _LUCK = 1.5  # blurring removes about two thirds of the luck
-_TRUST, _QUIET = 0.6, 0.5  # at full trust in the beliefs: their share, and the variance removed
-_SPARE = 1.15
+_TRUST, _QUIET = 0.6, 0.35  # at full trust in the beliefs: their share, and the variance removed
+_SPARE = 1.15  # in variance: the corrections have noise of their own
 _USUAL_MISFIT = 0.64  # in variances of the counts
 _BINS_A_CLASS, _MOST_BINS = 12, 96
 

@@ -18,6 +18,7 @@ from multifair.core.arrays import Floats
 from multifair.core.counts import Counts
 from multifair.core.errors import InfeasibleError, InputError, SolverError
 from multifair.core.generation import as_columns
+from multifair.core.guarantee import guarantee
 from multifair.core.menu import Menu
 from multifair.core.mixture_rule import Mixture, MixtureRule
 from multifair.core.posterior import Bins
@@ -140,12 +141,17 @@ def _label_optimum(
 ) -> tuple[float, list[Candidate]]:
     """`LabelAdjuster`'s loss, and relabellings that its policy is a mixture of."""
     menu = LabelMenu(counts, settings)
+    program = Program(counts, settings, menu.columns, solver)
     try:
-        solution = Program(counts, settings, menu.columns, solver).solve()
+        solution = program.solve()
     except InfeasibleError:
         return np.finfo(float).max, []
+    rules: list[Any] = [menu.rule(solution.shares)]
+    if settings.confidence is not None:
+        with suppress(SolverError):
+            rules.append(guarantee(program, menu, np.random.default_rng(0))[0])
     candidates = []
-    for group, limits in enumerate(menu.rule(solution.shares).table.cumsum(axis=-1)):
+    for group, limits in (each for rule in rules for each in enumerate(rule.table.cumsum(-1))):
         edges = np.unique(np.append(limits.round(11), 0))
         candidates += [(group, (limits > d).argmax(axis=1)) for d in (edges[1:] + edges[:-1]) / 2]
     return solution.loss, candidates

@@ -1,5 +1,6 @@
 """A group's rows in one standard form, so that order, copies and weights' scale leave no trace."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -88,27 +89,30 @@ def group_samples(rows: Rows) -> list[Sample]:
     return [Sample(*parts) for parts in zip(*(np.split(c, edges) for c in columns), strict=True)]
 
 
-def shrunk_samples(samples: list[Sample]) -> list[Sample]:
-    """Each group with rows borrowed from all groups, as far as the data warrant.
-
-    Each (group, true class) keeps its total weight.
-    """
-    everyone = joined_samples(samples)
-    n_classes = everyone.scores.shape[1]
+def _own_shares(samples: list[Sample]) -> Floats:
+    """``[group, true]``: how far a cell's own rows count, against those of all groups."""
+    n_classes = samples[0].scores.shape[1]
+    tops = [sample.scores.max(axis=1) for sample in samples]
     # Groups may agree in their labels and yet differ in how sure the model is.
-    edges = np.quantile(everyone.scores.max(axis=1), [1 / 3, 2 / 3])
-    tables = np.zeros((2, len(samples), n_classes, n_classes, len(edges) + 1))
-    for group, sample in enumerate(samples):
-        sureness = np.searchsorted(edges, sample.scores.max(axis=1))
-        at = sample.true, sample.scores.argmax(axis=1), sureness
-        np.add.at(tables[0, group], at, sample.weight)
-        np.add.at(tables[1, group], at, sample.squares)
+    weight = np.concatenate([sample.weight for sample in samples])
+    edges = np.quantile(np.concatenate(tops), [1 / 3, 2 / 3], method="inverted_cdf", weights=weight)
+    shape = n_classes, n_classes, len(edges) + 1
+    tables = np.zeros((2, len(samples), math.prod(shape)))
+    for group, (sample, top) in enumerate(zip(samples, tops, strict=True)):
+        at = sample.true, sample.scores.argmax(axis=1), np.searchsorted(edges, top)
+        cell = np.ravel_multi_index(at, shape)
+        for table, weight in zip(tables, (sample.weight, sample.squares), strict=True):
+            table[group] = np.bincount(cell, weight, math.prod(shape))
     weight, squares = tables.reshape(2, len(samples), n_classes, -1)
-    own = own_share(Bins(weight, squares, shared=True))
-    pool = everyone.thinned(_MOST_BORROWED)
+    return own_share(Bins(weight, squares, shared=True))
+
+
+def shrunk_samples(samples: list[Sample]) -> list[Sample]:
+    """Each group with rows borrowed from all, as far as the data warrant. Totals are kept."""
+    pool = joined_samples(samples).thinned(_MOST_BORROWED)
     return [
         joined_samples(
             [sample.scaled(share), pool.scaled(divide((1 - share) * sample.sizes, pool.sizes, 0))]
         )
-        for sample, share in zip(samples, own, strict=True)
+        for sample, share in zip(samples, _own_shares(samples), strict=True)
     ]

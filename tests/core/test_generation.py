@@ -55,7 +55,10 @@ def test_surcharges_and_missed_floors_count_in_the_loss():
     asked = checked_settings(counts, constraint=None, min_rate=[0.5, 0, 0])
     columns = as_columns([relabelling(counts, g, (i,) * 3) for g in (0, 1) for i in (1, 2)], 2)
     program = SearchProgram(counts, asked, columns, shortfall_price=10)
-    for surcharges, chosen in ([0.25, 1, 1, 0.25], [1, 0, 0, 1]), ([1, 0.25, 0.25, 1], [0, 1, 1, 0]):
+    for surcharges, chosen in (
+        ([0.25, 1, 1, 0.25], [1, 0, 0, 1]),
+        ([1, 0.25, 0.25, 1], [0, 1, 1, 0]),
+    ):
         program.set_surcharges(np.array(surcharges))
         solution = program.solve()
         assert solution.shares.tolist() == chosen
