@@ -57,10 +57,10 @@ class ReductionClassifier(MixtureClassifier):
 
     Examples
     --------
-    >>> from sklearn.linear_model import LogisticRegression
+    >>> from sklearn.linear_model import RidgeClassifier
     >>> from multifair.datasets import make_loans
     >>> loans = make_loans(600, n_classes=2, random_state=0)
-    >>> model = ReductionClassifier(LogisticRegression(), "parity", 0.05, random_state=0)
+    >>> model = ReductionClassifier(RidgeClassifier(), "parity", 0.05, random_state=0)
     >>> model = model.fit(loans.X, loans.y, sensitive_features=loans.group)
     >>> round(model.gap_, 3), model.predict(loans.X, ids=loans.X.index).shape
     (0.05, (600,))
