@@ -74,7 +74,7 @@ def trial(options: Namespace, name: str, seed: int) -> Iterator[dict]:
             known = rng.random(setting.new_rows) < np.where(new["predictions"] == 0, 0.9, 0.2)
             new["y_true"] = np.where(known, new["y_true"], np.nan)
         if setting.weeks:
-            days = rng.integers(7 * setting.weeks, size=setting.new_rows)
+            days = rng.integers(7 * setting.weeks, size=setting.new_rows).astype("m8[D]")
             new |= {"dates": np.datetime64("2024-01-01") + days, "period": "week"}
         return mf.monitor(adjuster, **(new if labelled else new | {"y_true": None})).drifted
 

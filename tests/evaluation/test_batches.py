@@ -35,7 +35,7 @@ def test_chunks_add_up_to_the_whole(kind, seed, cuts):
         "sensitive_features": rng.choice([0, 1, 9], 60, p=[0.5, 0.4, 0.1]),
         "y_true": rng.choice([0, 1, 2, 8, np.nan], 60),
         "sample_weight": rng.integers(3, size=60),
-        "dates": np.datetime64("1969-11-01") + rng.integers(120, size=60),
+        "dates": np.datetime64("1969-11-01") + rng.integers(120, size=60).astype("m8[D]"),
     }
     first, *rest = [
         count_batch(policy, **{name: column[rows] for name, column in columns.items()})

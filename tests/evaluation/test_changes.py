@@ -62,7 +62,7 @@ def test_few_false_alarms_and_a_ten_point_drop_found():
 def test_few_false_alarms_with_weights_tiny_cells_and_many_periods():
     rng, alarms = np.random.default_rng(0), []
     for _ in range(60):
-        dates = np.datetime64("2025-01-01") + rng.integers(60, size=3000)
+        dates = np.datetime64("2025-01-01") + rng.integers(60, size=3000).astype("m8[D]")
         new = draw(rng, 3000, weighted=True) | {"dates": dates, "period": "day"}
         alarms.append(mf.monitor(fit(rng, 300, weighted=True), **new).drifted)
     assert np.mean(alarms) <= 0.05
