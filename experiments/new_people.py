@@ -42,7 +42,7 @@ def truth(adjuster, everyone):
     )
 
 
-def trial(classes, groups, rows, cells, constraint, black_box, seed, guarantee_up_to):
+def trial(classes, groups, rows, cells, constraint, black_box, seed, tolerance, guarantee_up_to):
     rng = stream(seed, classes, groups, rows, cells, constraint, black_box)
     shares = population(classes, groups, cells, black_box, rng)
     made = datasets.make_predictions(rows, **shares, random_state=rng)
@@ -52,7 +52,7 @@ def trial(classes, groups, rows, cells, constraint, black_box, seed, guarantee_u
         adjuster = mf.LabelAdjuster(constraint, random_state=rng, **settings)
         return adjuster.fit(sample.y_pred, sample.y, sensitive_features=sample.group)
 
-    plain = fitted()
+    plain = fitted(tolerance=tolerance)
     outlook, after = plain.outlook(), truth(plain, made.population)
     result = {
         "true_gap": after.gap(constraint),
@@ -71,14 +71,14 @@ def trial(classes, groups, rows, cells, constraint, black_box, seed, guarantee_u
 
 def summary(trials):
     figures = trials.drop(columns=[*FACTORS, "seed"]).mean()
-    figures["ratio"] = figures["outlook_gap"] / figures["true_gap"]
+    figures["ratio"] = figures["outlook_gap"] / (figures["true_gap"] or np.nan)
     return pd.concat([pd.Series({"trials": len(trials)}), figures])
 
 
 def main(options):
     warnings.simplefilter("ignore", mf.FairnessWarning)
     levels = {name: getattr(options, name) for name in FACTORS}
-    each = partial(trial, guarantee_up_to=options.guarantee_up_to)
+    each = partial(trial, tolerance=options.tolerance, guarantee_up_to=options.guarantee_up_to)
     trials = run_trials(each, options, **levels)
     trials.to_csv(options.out / "new_people_trials.csv", index=False)
     parts = {"all": summary(trials)}
@@ -99,6 +99,7 @@ if __name__ == "__main__":
         ("black_box", ["biased", "fair"]),
     ]:
         parser.add_argument(f"--{name.replace('_', '-')}", nargs="+", choices=known, default=known)
+    parser.add_argument("--tolerance", type=float, default=0.0, help="of the plain fit")
     parser.add_argument(
         "--guarantee-up-to",
         type=int,

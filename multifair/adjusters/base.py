@@ -112,8 +112,11 @@ class Adjuster(BaseEstimator, ABC):
     def fit_encoded(self, data: Encoded) -> Self:
         """`fit`, from rows that are already encoded or counted."""
         data.counts.checked()
-        self.policy_ = announced(self.solve(data, new_salt(self.random_state)))
-        self.counts_ = data.counts
+        return self.adopt(self.solve(data, new_salt(self.random_state)))
+
+    def adopt(self, policy: Policy) -> Self:
+        """Take a policy that was solved with these parameters as the fit."""
+        self.policy_, self.counts_ = announced(policy), policy.counts
         return self
 
     def settings(self, counts: Counts) -> Settings:
@@ -130,9 +133,11 @@ class Adjuster(BaseEstimator, ABC):
 
     def solve(self, data: Encoded, salt: str) -> Policy:
         """The policy for these data, without warnings and without changing the adjuster."""
-        counts = data.counts
-        settings = self.settings(counts)
-        menu = self.menu(data, settings)
+        settings = self.settings(data.counts)
+        return self.choose(self.menu(data, settings), data.counts, settings, salt)
+
+    def choose(self, menu: Menu, counts: Counts, settings: Settings, salt: str) -> Policy:
+        """The best policy on a menu."""
         program = Program(counts, settings, menu.columns, self.solver)
         if settings.confidence is None:
             return Policy(menu.rule(program.solve().shares), counts, settings, salt)
@@ -220,5 +225,5 @@ def require_adjuster(adjuster: Any) -> Adjuster:
 def announced(policy: Policy) -> Policy:
     """The policy, after a warning for each of its concerns."""
     for concern in policy.concerns():
-        warnings.warn(concern, stacklevel=4)
+        warnings.warn(concern, stacklevel=5)
     return policy

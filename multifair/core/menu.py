@@ -7,6 +7,7 @@ from multifair.core.arrays import Floats
 from multifair.core.posterior import Bins
 from multifair.core.program import Columns
 from multifair.core.rules import Rule
+from multifair.core.settings import Settings
 
 
 class Menu(ABC):
@@ -21,6 +22,9 @@ class Menu(ABC):
     @abstractmethod
     def noise(self) -> tuple[Bins, Any]:
         """For ``confidence``: bins, and sparse ``decides[(group, bin, decided), column]``."""
+
+    def retune(self, settings: Settings) -> None:  # noqa: B027 (most menus suit every tolerance)
+        """Make the columns suit a larger tolerance."""
 
     def names(self) -> tuple[str, list[str]]:
         """For the LP file: a sentence that explains the columns' names, and the names."""

@@ -21,6 +21,7 @@ _HIGHS_STATUS = {
     highspy.HighsModelStatus.kInfeasible: _INFEASIBLE,
     highspy.HighsModelStatus.kUnboundedOrInfeasible: _INFEASIBLE,  # our programs are bounded
 }
+_PRIMAL = 4
 _INTERIOR_POINT_FROM = 10_000  # coefficients; below this the simplex method is quicker
 
 
@@ -94,6 +95,11 @@ class LinearModel:
         self.cost[columns] = cost
         if self._highs:
             self._highs.changeColsCost(len(columns), columns, cost)
+
+    def prefer_primal_steps(self) -> None:
+        """For restarts after new columns, which leave the last answer feasible."""
+        if self._highs:
+            self._highs.setOptionValue("simplex_strategy", _PRIMAL)
 
     def solve(self) -> Answer | None:
         """The optimum, or None if the rows cannot all hold."""

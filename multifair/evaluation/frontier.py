@@ -16,6 +16,7 @@ from multifair.core.draws import new_salt
 from multifair.core.errors import InfeasibleError, InputError
 from multifair.core.metrics import measure
 from multifair.core.outlook import look_ahead
+from multifair.core.policy import Policy
 from multifair.core.program import Program
 from multifair.core.rows import encode_rows
 from multifair.core.rules import Rule
@@ -51,6 +52,7 @@ class Frontier(Readable):
     settings: Settings
     _adjuster: Adjuster
     _data: Encoded
+    _grid: dict[float, Policy]
 
     def pick(
         self,
@@ -79,7 +81,10 @@ class Frontier(Readable):
             tolerance = float(self.table.tolerance[objective.idxmin()])
         elif accuracy_budget is not None:
             tolerance = self._within(fraction(accuracy_budget, "accuracy_budget"))
-        return clone(self._adjuster).set_params(tolerance=tolerance).fit_encoded(self._data)
+        adjuster = clone(self._adjuster).set_params(tolerance=tolerance)
+        if isinstance(tolerance, float) and tolerance in self._grid:
+            return adjuster.adopt(self._grid[tolerance])  # a refit could differ from its row
+        return adjuster.fit_encoded(self._data)
 
     def _within(self, budget: float) -> float:
         floor = self.black_box["accuracy"] - budget
@@ -181,10 +186,8 @@ def frontier_encoded(
     settings = loosest.settings(counts)
     rates = settings.rates(counts.classes)
     exact = tolerances is None and settings.confidence is None and adjuster.has_fixed_menu(counts)
-    if exact:
-        points = _traced(loosest, data, settings, progress)
-    else:
-        points = _on_grid(loosest, data, tolerances, salt, progress)
+    grid = {} if exact else _on_grid(loosest, data, tolerances, salt, progress)
+    points = _traced(loosest, data, settings, progress) if exact else _points(grid)
 
     at = np.array(list(points))
     figures = measure(np.array([p.adjusted for p in points.values()]), rates, settings.loss)
@@ -199,7 +202,7 @@ def frontier_encoded(
         tested = measure(tables, rates, settings.loss)
         columns |= {f"held_out_{name}": tested[name] for name in ("gap", "loss", "accuracy")}
     black_box = pd.Series(measure(counts.weight, rates, settings.loss), dtype=float)
-    return Frontier(pd.DataFrame(columns), black_box, exact, settings, clone(adjuster), data)
+    return Frontier(pd.DataFrame(columns), black_box, exact, settings, clone(adjuster), data, grid)
 
 
 @dataclass(frozen=True, eq=False)
@@ -226,7 +229,7 @@ def _traced(
 
 def _on_grid(
     adjuster: Adjuster, data: Encoded, tolerances: Any, salt: str, progress: bool
-) -> dict[float, _Point]:
+) -> dict[float, Policy]:
     chosen = tolerances is not None
     if chosen:
         tolerances = sorted({fraction(t, "tolerances") for t in np.ravel(tolerances).tolist()})
@@ -239,16 +242,28 @@ def _on_grid(
             tolerances = np.unique(np.nan_to_num(widest) * np.linspace(0, 1, _GRID) ** 2)
     if not len(tolerances):
         raise InputError("tolerances is empty.")
-    points: dict[float, _Point] = {}
+    policies: dict[float, Policy] = {}
+    menu = None
     for tolerance in progress_bar(list(map(float, tolerances)), progress, "fits"):
+        settings = clone(adjuster).set_params(tolerance=tolerance).settings(data.counts)
         try:
-            policy = clone(adjuster).set_params(tolerance=tolerance).solve(data, salt)
+            if menu is None:
+                menu = adjuster.menu(data, settings)
+            else:
+                menu.retune(settings)
+            policies[tolerance] = adjuster.choose(menu, data.counts, settings, salt)
         except InfeasibleError:
-            if chosen or (not points and tolerance == tolerances[-1]):
+            # Otherwise min_rate needs a larger tolerance.
+            if chosen or (not policies and tolerance == tolerances[-1]):
                 raise
-            continue  # min_rate needs a larger tolerance
-        points[tolerance] = _Point(policy.outcome.adjusted, lambda rule=policy.rule: rule)  # type: ignore[misc]
-    return points
+    return policies
+
+
+def _points(grid: dict[float, Policy]) -> dict[float, _Point]:
+    def point(policy: Policy) -> _Point:
+        return _Point(policy.outcome.adjusted, lambda: policy.rule)
+
+    return {tolerance: point(policy) for tolerance, policy in grid.items()}
 
 
 def _spread_out(tolerances: Floats, most: int) -> Any:

@@ -94,6 +94,8 @@ def test_a_guarantee_gives_a_grid():
     curve = trace(random_rows(0), {"tolerances": [0.2, 0.1]}, confidence=0.95)
     assert not curve.exact
     assert curve.table.tolerance.tolist() == [0.1, 0.2]
+    chosen = curve.pick(weight=0)
+    assert (chosen.tolerance, chosen.policy_.settings.tolerance) == (0.1, 0.1)
     assert (curve.table.outlook_gap_upper < 1.05 * curve.table.tolerance).all()
 
 
