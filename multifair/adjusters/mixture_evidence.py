@@ -66,7 +66,7 @@ def _excess(panel: Panel, chances: Floats) -> Floats:
     return panel.by_class(chances) - panel.believed @ chances
 
 
-def bin_count(n_classes: int) -> int:
+def _bin_count(n_classes: int) -> int:
     return n_classes + min(_BINS_A_CLASS * n_classes, _MOST_BINS)
 
 
@@ -82,14 +82,15 @@ def binned(panel: Panel, rules: list[PlainRule]) -> tuple[Floats, Floats, Floats
         len(decided), size * len(rules)
     )
     importance = thin.sample.weight / sizes[thin.sample.true]
-    members = _clusters(outcomes, importance, bin_count(size) - size)
-    weight = np.zeros((size, bin_count(size)))
+    members = _clusters(outcomes, importance, _bin_count(size) - size)
+    weight, squares = np.zeros((2, size, _bin_count(size)))
     # Bins with no rows stand for the people not seen: one who is surely of each class.
     surest = replace(panel, sample=Sample(each, np.arange(size), sizes, sizes))
     unseen = np.stack([each[surest.decide(rule)] for rule in rules], axis=-1)
-    decides = np.resize(unseen, (bin_count(size), size, len(rules)))
+    decides = np.resize(unseen, (_bin_count(size), size, len(rules)))
     for position, rows in enumerate(members):
-        weight[:, position] = np.bincount(thin.sample.true[rows], thin.sample.weight[rows], size)
+        for table, values in (weight, thin.sample.weight), (squares, thin.sample.squares):
+            table[:, position] = np.bincount(thin.sample.true[rows], values[rows], size)
         decides[position].flat = importance[rows] @ outcomes[rows] / importance[rows].sum()
 
     # Binning blurs each class's rates: restore them with the least change to the bins.
@@ -97,8 +98,7 @@ def binned(panel: Panel, rules: list[PlainRule]) -> tuple[Floats, Floats, Floats
     flat, totals = decides.reshape(len(decides), -1), weight.sum(axis=0)
     root = np.sqrt(divide(np.ones(len(totals)), totals, 0))
     flat += root[:, None] * np.linalg.pinv(weight * root, 1e-3) @ (wanted - weight @ flat)
-    squares = np.bincount(panel.sample.true, panel.sample.squares, size)
-    return weight, weight * divide(squares, sizes, 0)[:, None], decides
+    return weight, squares, decides
 
 
 def _table(panel: Panel, rule: PlainRule) -> Floats:

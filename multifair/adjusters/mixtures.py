@@ -148,7 +148,7 @@ def _label_optimum(
         return np.finfo(float).max, []
     rules: list[Any] = [menu.rule(solution.shares)]
     if settings.confidence is not None:
-        with suppress(SolverError):
+        with suppress(InfeasibleError, SolverError):
             rules.append(guarantee(program, menu, np.random.default_rng(0))[0])
     candidates = []
     for group, limits in (each for rule in rules for each in enumerate(rule.table.cumsum(-1))):

@@ -59,7 +59,8 @@ class Sample:
         light = self.weight < step
         weight = np.where(light, picks * step, self.weight)
         kept = np.flatnonzero(weight)
-        some = Sample(self.scores[kept], self.true[kept], weight[kept], self.squares[kept])
+        squares = self.squares[kept] * (weight[kept] / self.weight[kept])
+        some = Sample(self.scores[kept], self.true[kept], weight[kept], squares)
         return some.scaled(divide(sizes, some.sizes, 0))
 
 

@@ -10,11 +10,10 @@ from scipy import sparse
 from multifair.core.arrays import Floats
 from multifair.core.constraints import detection_rates
 from multifair.core.counts import Counts
-from multifair.core.program import _SCALE, Columns, Program, Solution
+from multifair.core.program import Columns, Program, Solution
 from multifair.core.settings import Settings
 
 SMOOTHING = 0.8  # raw prices swing from round to round; a blend with older ones finds better rules
-_PRIMAL = 4
 _SLIGHT = 0.01  # of the gain that is enough
 
 
@@ -64,16 +63,14 @@ class SearchProgram(Program):
         super().__init__(counts, settings, columns)
         self.allow_shortfall(shortfall_price)
         self._shortfall_price = shortfall_price
-        self._surcharges = np.empty(0)
+        self._surcharges: Floats = np.empty(0)
 
     def set_surcharges(self, surcharges: Floats) -> None:
         """What each column so far costs on top of its loss."""
         change = surcharges.copy()
         change[: len(self._surcharges)] -= self._surcharges
         changed = np.flatnonzero(change)
-        columns = self._share[changed]
-        cost = self._model.cost[columns] + change[changed] * _SCALE / self.unit
-        self._model.set_cost(columns, cost)
+        self.charge(changed, change[changed])
         self._surcharges = surcharges
 
     def shortfall(self, solution: Solution) -> float:
@@ -85,9 +82,8 @@ class SearchProgram(Program):
 
     def solve(self) -> Solution:
         solution = super().solve()
-        if self._model._highs:  # new columns leave the last answer feasible, as primal steps need
-            self._model._highs.setOptionValue("simplex_strategy", _PRIMAL)
-        extra = self._surcharges @ solution.shares[: len(self._surcharges)]
+        self._model.prefer_primal_steps()
+        extra = float(self._surcharges @ solution.shares[: len(self._surcharges)])
         extra += self._shortfall_price * self.shortfall(solution)
         return replace(solution, loss=solution.loss + extra)
 
