@@ -25,6 +25,8 @@ def take(X: Any, rows: Codes) -> Any:
     """These rows of ``X``, in a container of the same kind; ``X`` itself if they are all of it."""
     if len(rows) == len(row_numbers(X)) and (rows == np.arange(len(rows))).all():
         return X
+    if isinstance(X, np.ndarray) and X.flags.f_contiguous:
+        return X.T.take(rows, axis=-1).T  # boosting predicts four times faster from this layout
     return _safe_indexing(indexable(X)[0], rows)
 
 

@@ -88,7 +88,9 @@ def test_a_memorising_learner_is_fair_to_new_people(kind):
     assert abs(optimism) < 0.03
 
 
-@pytest.mark.parametrize("form", [sparse.coo_array, pl.DataFrame, np.ndarray.tolist])
+@pytest.mark.parametrize(
+    "form", [sparse.coo_array, pl.DataFrame, np.ndarray.tolist, np.asfortranarray]
+)
 def test_any_container_gives_the_same_model(kind, form):
     model = kind(DecisionTreeClassifier(max_depth=3), "parity", 0.01, cv=2, random_state=0)
     plain = clone(model).fit(X, Y, sensitive_features=GROUP).predict(X, random_state=0)
