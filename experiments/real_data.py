@@ -5,6 +5,7 @@ from argparse import Namespace
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -55,12 +56,12 @@ def trial(
         options.constraint, options.tolerance, loss=options.loss, shrink=options.shrink
     )
 
-    def validate(**how: object) -> pd.DataFrame:
+    def validate(**how: Any) -> pd.DataFrame:
         return mf.validate(
             adjuster, rows.y_pred, rows.y, sensitive_features=rows.group, random_state=rng, **how
         ).table[FIGURES]
 
-    def held_out(**how: object) -> pd.Series:
+    def held_out(**how: Any) -> pd.Series:
         return validate(sample=True, **how).loc["out_of_sample"]
 
     expected = validate(cv=options.folds)
@@ -98,7 +99,7 @@ def wrong_draw(
     for when, decisions in [("before", rows.y_pred), ("after", pd.concat(decided))]:
         audit = mf.audit(y_true=rows.y, y_pred=decisions, sensitive_features=rows.group)
         figures[f"accuracy_{when}"] = audit.accuracy
-        figures[f"mean_gap_{when}"] = audit.mean_gap(adjuster.constraint)
+        figures[f"mean_gap_{when}"] = audit.mean_gap(adjuster.get_params()["constraint"])
     return figures
 
 

@@ -83,7 +83,7 @@ def stream(seed: int, *levels: Any) -> np.random.Generator:
 def summarise(trials: pd.DataFrame, by: list[str], columns: list[str]) -> pd.DataFrame:
     """Each column's mean, and its 95% interval as ``_low`` and ``_high``; NaN from one trial."""
     grouped = trials.groupby(by, sort=False)
-    parts = {}
+    parts: dict[str, pd.Series] = {}
     for name in columns:
         mean = grouped[name].mean()
         margin = grouped[name].sem() * stats.t.ppf(0.975, grouped[name].count() - 1)

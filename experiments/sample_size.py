@@ -4,6 +4,7 @@ import warnings
 from argparse import Namespace
 from collections.abc import Iterator
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,7 +14,11 @@ from matplotlib.figure import Figure
 import multifair as mf
 from multifair.datasets import make_predictions
 
-FITS = {"plain": {}, "shrunk": {"shrink": True}, "guaranteed": {"confidence": 0.95}}
+FITS: dict[str, dict] = {
+    "plain": {},
+    "shrunk": {"shrink": True},
+    "guaranteed": {"confidence": 0.95},
+}
 SHAPE = ["classes", "groups"]
 
 
@@ -25,7 +30,7 @@ def trial(options: Namespace, classes: int, groups: int, rows: int, seed: int) -
         rows,
         group_shares=shares / shares.sum(),
         class_shares=np.full(classes, 1 / classes),
-        confusion=np.linspace(*options.accuracy, groups),
+        confusion=np.linspace(options.accuracy[0], options.accuracy[1], groups),
         random_state=rng,
     )
     everyone = made.population
@@ -39,7 +44,7 @@ def trial(options: Namespace, classes: int, groups: int, rows: int, seed: int) -
         )
         return {"gap": audit.gap(options.constraint), "accuracy": audit.accuracy}
 
-    def fitted_on(data: pd.DataFrame, **settings: object) -> np.ndarray:
+    def fitted_on(data: pd.DataFrame, **settings: Any) -> np.ndarray:
         adjuster = mf.LabelAdjuster(
             options.constraint, options.tolerance, random_state=rng, **settings
         ).fit(data.y_pred, data.y, sensitive_features=data.group, sample_weight=data.get("weight"))
@@ -105,10 +110,11 @@ def main(options: Namespace) -> None:
 
 if __name__ == "__main__":
     parser = runner.arguments(__doc__, seeds=20)
-    add, several = parser.add_argument, {"type": runner.at_least(2), "nargs": "+"}
-    add("--rows", **several, default=[300, 1000, 3000, 10_000, 30_000, 100_000], help="to fit on")
-    add("--classes", **several, default=[2, 3, 5], help="numbers of classes, of equal size")
-    add("--groups", **several, default=[2, 4], help="numbers of groups")
+    add = parser.add_argument
+    several = partial(add, type=runner.at_least(2), nargs="+")
+    several("--rows", default=[300, 1000, 3000, 10_000, 30_000, 100_000], help="to fit on")
+    several("--classes", default=[2, 3, 5], help="numbers of classes, of equal size")
+    several("--groups", default=[2, 4], help="numbers of groups")
     add(
         "--imbalance", type=runner.at_least(1), default=1, help="first group's size over the last's"
     )
