@@ -112,7 +112,8 @@ class Program:
             model.add_rows(np.zeros(len(rate)), (each, self._slack, 1), ratio)
 
         self._offered: list[Columns] = []
-        self._share = self._breach = self._idle = np.empty(0, dtype=np.intp)
+        nothing: Codes = np.empty(0, dtype=np.intp)
+        self._share = self._breach = self._idle = nothing
         self.add(columns)
 
     def add(self, columns: Columns) -> None:
