@@ -7,7 +7,6 @@ import numpy as np
 
 from multifair.adjusters.roc import between, one_score
 from multifair.core.arrays import Floats
-from multifair.core.losses import Loss, cost_table
 from multifair.core.rows import Rows
 
 _EVEN_ODDS = 0.5
@@ -20,9 +19,21 @@ def is_probability(score: Floats) -> bool:
     return bool(score.min() >= -_ROUNDING and score.max() <= 1 + _ROUNDING)
 
 
-def best_single_cut(rows: Rows, loss: Loss, *, constant: bool) -> float:
-    """The cut with the least loss. With ``constant`` it may be infinite, and decide all alike."""
-    score, costs = one_score(rows), cost_table(loss, rows.counts.sizes)
+def swapped(rows: Rows) -> Rows:
+    """The rows with their two classes in the other order, for a score that is for the first."""
+    assert rows.scores is not None
+    return replace(
+        rows,
+        classes=rows.classes[::-1],
+        true=1 - rows.true,
+        predicted=1 - rows.predicted,
+        scores=rows.scores if rows.scores.ndim == 1 else rows.scores[:, ::-1],
+    )
+
+
+def best_single_cut(rows: Rows, costs: Floats, *, constant: bool) -> float:
+    """The cut that costs least. With ``constant`` it may be infinite, and decide all alike."""
+    score = one_score(rows)
     regret = (costs[..., 0] - costs[..., 1]).ravel().take(rows.cell)
     if rows.weight is not None:
         regret *= rows.weight
@@ -61,10 +72,11 @@ def _near_the_best(score: Floats, regret: Floats) -> Any:
     return np.flatnonzero((bucket >= first) & (bucket <= last))
 
 
-def with_black_box(rows: Rows, loss: Loss) -> Rows:
-    """The rows, as decided by the best single threshold: one half means nothing on their scale."""
-    cut = best_single_cut(rows, loss, constant=False)
-    return replace(rows, predicted=(one_score(rows) > cut).astype(np.intp))
+def with_black_box(rows: Rows, costs: Floats) -> Rows:
+    """The rows, as decided at one half or, on any other scale, by the best single threshold."""
+    score = one_score(rows)
+    cut = _EVEN_ODDS if is_probability(score) else best_single_cut(rows, costs, constant=False)
+    return replace(rows, predicted=(score > cut).astype(np.intp))
 
 
 def black_box_cut(rows: Rows) -> float:

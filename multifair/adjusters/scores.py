@@ -5,24 +5,24 @@ from typing import Any
 import numpy as np
 
 from multifair.adjusters.base import Adjuster
-from multifair.adjusters.baseline import is_probability, with_black_box
+from multifair.adjusters.baseline import is_probability, swapped, with_black_box
 from multifair.adjusters.mixtures import mixture_menu
 from multifair.adjusters.roc import one_score
 from multifair.adjusters.thresholds import ThresholdMenu
 from multifair.core.counts import Counts
 from multifair.core.errors import InputError
-from multifair.core.losses import checked_loss
+from multifair.core.losses import checked_loss, cost_table
 from multifair.core.menu import Menu
 from multifair.core.rows import Rows
 from multifair.core.settings import Settings
+from multifair.core.threshold_rule import is_for_first
 
 
 class ScoreAdjuster(Adjuster):
     """Find the cheapest way to decide from scores that meets a fairness constraint.
 
     ``predictions`` are class probabilities, ``[row, class]``. With two classes they may instead
-    be one real score, of any scale, that rises with the second class in sorted order; each group
-    then gets the exactly optimal thresholds.
+    be one real score, of any scale; each group then gets the exactly optimal thresholds.
 
     Parameters
     ----------
@@ -33,6 +33,9 @@ class ScoreAdjuster(Adjuster):
     single_threshold : bool, default False
         The baseline for two classes: the best threshold that is the same for all groups.
         It needs ``constraint=None``.
+    score_for : class, optional
+        Of two classes, the one that a single score rises with. By default, the second in sorted
+        order: ``1``, ``True`` or ``"yes"``. The policy remembers it.
 
     Attributes
     ----------
@@ -68,6 +71,7 @@ class ScoreAdjuster(Adjuster):
         solver: Any = None,
         random_state: Any = None,
         single_threshold: bool = False,
+        score_for: Any = None,
     ) -> None:
         super().__init__(
             constraint,
@@ -82,11 +86,18 @@ class ScoreAdjuster(Adjuster):
             random_state=random_state,
         )
         self.single_threshold = single_threshold
+        self.score_for = score_for
 
     def prepared(self, rows: Rows) -> Rows:
-        if len(rows.classes) != 2 or not len(rows) or is_probability(one_score(rows)):
+        if len(rows.classes) != 2 or not len(rows):
             return rows
-        return with_black_box(rows, checked_loss(self.loss, rows.counts.checked()))
+        for_first = is_for_first(self.score_for, rows.classes)
+        if not for_first and is_probability(one_score(rows)):
+            return rows
+        costs = cost_table(checked_loss(self.loss, rows.counts.checked()), rows.counts.sizes)
+        if for_first:
+            return swapped(with_black_box(swapped(rows), costs[:, ::-1, ::-1]))
+        return with_black_box(rows, costs)
 
     def menu(self, data: Rows | Counts, settings: Settings) -> Menu:
         if not isinstance(data, Rows) or data.scores is None:
@@ -96,9 +107,10 @@ class ScoreAdjuster(Adjuster):
             )
         if self.single_threshold:
             _check_single_threshold(self.single_threshold, data, settings)
+        for_first = is_for_first(self.score_for, data.classes)
         if len(data.classes) > 2:
             return mixture_menu(data, settings, self.solver)
-        return ThresholdMenu(data, settings, single=self.single_threshold)
+        return ThresholdMenu(data, settings, single=self.single_threshold, for_first=for_first)
 
     def has_fixed_menu(self, counts: Counts) -> bool:
         return len(counts.classes) == 2
@@ -124,6 +136,7 @@ def unprocess(
     sample_weight: Any = None,
     loss: Any = "micro",
     random_state: Any = None,
+    score_for: Any = None,
 ) -> ScoreAdjuster:
     """Undo a model's fairness treatment: its best decisions for each group, with no constraint.
 
@@ -133,7 +146,7 @@ def unprocess(
     ----------
     scores, y, sensitive_features, sample_weight : array-like
         As for `ScoreAdjuster.fit`.
-    loss, random_state
+    loss, random_state, score_for
         As for `ScoreAdjuster`.
 
     Examples
@@ -143,7 +156,7 @@ def unprocess(
     >>> best.predict(scores, sensitive_features=list("aabb")).tolist()
     [0, 1, 0, 1]
     """
-    adjuster = ScoreAdjuster(constraint=None, loss=loss, random_state=random_state)
+    adjuster = ScoreAdjuster(None, loss=loss, random_state=random_state, score_for=score_for)
     return adjuster.fit(
         scores, y, sensitive_features=sensitive_features, sample_weight=sample_weight
     )

@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from multifair.adjusters.baseline import best_single_cut, black_box_cut, is_probability
+from multifair.adjusters.baseline import best_single_cut, black_box_cut, is_probability, swapped
 from multifair.adjusters.narrowing import narrowest
 from multifair.adjusters.roc import Roc, by_group, one_score
 from multifair.core.arrays import Codes, Flags, Floats, divide
 from multifair.core.errors import InputError
+from multifair.core.losses import cost_table
 from multifair.core.menu import Menu
 from multifair.core.posterior import Bins
 from multifair.core.program import Columns
@@ -42,16 +43,22 @@ class _Options:
 class ThresholdMenu(Menu):
     """For each group, one column for each corner of its ROC hull.
 
-    With ``single``, the only column is the best threshold for all groups.
+    With ``single``, the only column is the best threshold for all groups. With ``for_first``, the
+    curves have the classes swapped, so that they still rise with their second.
     """
 
-    def __init__(self, rows: Rows, settings: Settings, *, single: bool = False) -> None:
+    def __init__(
+        self, rows: Rows, settings: Settings, *, single: bool = False, for_first: bool = False
+    ) -> None:
         self._classes, self._guaranteed = rows.classes, settings.confidence is not None
+        self._for_first, self._order = for_first, slice(None, None, -1 if for_first else 1)
+        costs = cost_table(settings.loss, rows.counts.sizes)[:, self._order, self._order]
+        rows = swapped(rows) if for_first else rows
         self._is_probability = is_probability(one_score(rows))
         self._own_cut = black_box_cut(rows)
         self._seen = by_group(rows)
         _refuse_reversed(self._seen, rows)
-        self._single_cut = best_single_cut(rows, settings.loss, constant=True) if single else None
+        self._single_cut = best_single_cut(rows, costs, constant=True) if single else None
         curves = _pooled(self._seen, rows, self._own_cut) if settings.shrink else self._seen
         self._options = [self._offer(curve) for curve in curves]
         self.columns = self._columns()
@@ -77,7 +84,8 @@ class ThresholdMenu(Menu):
         effects, changes = [], []
         for each in self._options:
             curve, refused = each.curve, each.refused
-            effects.append(np.stack([refused, curve.refused[:, -1:] - refused], axis=1))
+            decided = np.stack([refused, curve.refused[:, -1:] - refused], axis=1)
+            effects.append(decided[self._order, self._order])
             moved = abs(curve.mass[each.positions] - curve.mass[curve.positions(self._own_cut)])
             changes.append(np.where(each.flipped, 2 * curve.mass[-1], moved))
         effect = sparse.block_diag([sparse.coo_array(e.reshape(4, -1)) for e in effects], "csc")
@@ -87,7 +95,8 @@ class ThresholdMenu(Menu):
     def rule(self, shares: Floats) -> ThresholdRule:
         by_block = np.split(shares, np.flatnonzero(np.diff(self.columns.block)) + 1)
         bands = tuple(map(self._bands, self._seen, self._options, by_block))
-        return ThresholdRule(self._classes, bands, self._is_probability, self._own_cut)
+        scale = self._is_probability, self._own_cut, self._for_first
+        return ThresholdRule(self._classes, bands, *scale)
 
     def _bands(self, seen: Roc, options: _Options, shares: Floats) -> Bands:
         used = shares > 0
@@ -98,9 +107,11 @@ class ThresholdMenu(Menu):
                 positions, mixed = narrower
                 flipped = np.zeros(len(mixed), dtype=bool)
         cuts, chances = _steps(self._cuts(options.curve, positions), flipped, mixed)
-        weight, squares = seen.in_bands(cuts)
+        tables = (each[self._order] for each in (*seen.in_bands(cuts), seen.without_luck(cuts)))
+        weight, squares, expected = tables
         changed = _overruled(seen, cuts, chances, self._own_cut)
-        return Bands(cuts, chances, weight, squares, seen.without_luck(cuts), changed)
+        of_second = 1 - chances if self._for_first else chances
+        return Bands(cuts, of_second, weight, squares, expected, changed)
 
     def _cuts(self, curve: Roc, positions: Codes) -> Floats:
         if self._single_cut is not None:
@@ -124,14 +135,15 @@ class ThresholdMenu(Menu):
             row = divide(seen.squares.sum(axis=1), seen.refused[:, -1], 0)
             squares[group] = weight[group] * row[:, None]
             accepts = (np.append(-np.inf, cuts)[band, None] >= offered) != options.flipped
-            both = np.stack([~accepts, accepts], axis=1).reshape(2 * width, -1)
+            both = np.stack([~accepts, accepts][self._order], axis=1).reshape(2 * width, -1)
             decides.append(sparse.coo_array(both.astype(float)))
-        return Bins(weight, squares, shared=False), sparse.block_diag(decides, "csc")
+        bins = Bins(weight[:, self._order], squares[:, self._order], shared=False)
+        return bins, sparse.block_diag(decides, "csc")
 
     def names(self) -> tuple[str, list[str]]:
         meaning = (
-            "above_g_p is the chance that group g gets the second class above its p lowest "
-            "distinct scores; below_g_p, that it gets the second class for those alone."
+            f"above_g_p is the chance that group g gets class {int(not self._for_first)} above its "
+            "p lowest distinct scores; below_g_p, that it gets that class for those alone."
         )
         return meaning, [
             f"{'below' if flipped else 'above'}_{group}_{position}"
@@ -182,8 +194,10 @@ def _refuse_reversed(curves: list[Roc], rows: Rows) -> None:
     overall = np.average(area, weights=precision)
     if (0.5 - overall) * np.sqrt(precision.sum()) > (2 if overall < 0.25 else 3):
         first, second = rows.classes
+        way_out = f"If they are for {first!r}, say so with score_for={first!r}."
+        if rows.scores is not None and rows.scores.ndim == 2:
+            way_out = "Check the order, or the names, of their two columns."
         raise InputError(
-            f"predictions rank the wrong way round: they must rise with class {second!r}, but "
-            f"they rise with {first!r} (the area under the ROC curve is {overall:.2f}). Pass "
-            "1 - score or -score, or two columns of probabilities named after their classes."
+            f"The scores rank the wrong way round: they are taken to rise with class {second!r}, "
+            f"but rise with {first!r} (the area under the ROC curve is {overall:.2f}). {way_out}"
         )

@@ -37,7 +37,11 @@ def adjuster_and_data(options: Namespace, data: Encoded | None = None) -> tuple[
     settings = _settings(options, data.counts.checked() if options.costs else data.counts)
     if not (options.scores and isinstance(data, Rows)):
         return multifair.LabelAdjuster(**settings), data
-    adjuster = multifair.ScoreAdjuster(**settings, single_threshold=bool(options.single_threshold))
+    adjuster = multifair.ScoreAdjuster(
+        **settings,
+        single_threshold=bool(options.single_threshold),
+        score_for=options.score_for and matched(options.score_for, data.classes),
+    )
     return adjuster, adjuster.prepared(data)
 
 

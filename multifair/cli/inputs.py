@@ -28,6 +28,8 @@ def source_of(options: Namespace, path: str | None = None) -> Source:
 
 def labelled_columns(options: Namespace, scores: str | None = None) -> Wanted:
     scores = scores or options.scores
+    if options.score_for and not scores:
+        raise InputError("--score-for is about a column of scores. Name it with --scores.")
     return Wanted(
         true=options.true or "y",
         pred=None if scores else options.pred or "y_pred",

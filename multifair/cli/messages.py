@@ -21,6 +21,7 @@ _OPTIONS = {
     "min_rate": "--min-rate",
     "only_classes": "--only-classes",
     "single_threshold": "--single-threshold",
+    "score_for": "--score-for",
     "accuracy_budget": "--accuracy-budget",
 }
 _ARGUMENT = re.compile(rf"(?<![\w/.-])({'|'.join(_OPTIONS)})(?![\w/]|\.\w)(=?)")  # not in a path

@@ -97,6 +97,13 @@ def add_columns(parser: ArgumentParser, *, from_policy: bool = False, labelled: 
         help="its probabilities, in a column PREFIX<class> for each class; or, for two classes, "
         "the name of one column of scores",
     )
+    if not from_policy:
+        group.add_argument(
+            "--score-for",
+            metavar="CLASS",
+            help="the class that one column of scores rises with (default: the second in sorted "
+            "order)",
+        )
     group.add_argument(
         "--group",
         action="append",

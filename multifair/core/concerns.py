@@ -8,6 +8,7 @@ from multifair.core.arrays import Floats, divide
 from multifair.core.errors import CollapseWarning, FairnessWarning, ThinDataWarning
 from multifair.core.labels import joined, listed
 from multifair.core.losses import accuracy
+from multifair.core.threshold_rule import ThresholdRule
 
 if TYPE_CHECKING:
     from multifair.core.policy import Policy
@@ -17,7 +18,7 @@ _IGNORED = 0.02  # of what the black box's decisions told about the true class
 
 
 def concerns_about(policy: "Policy") -> list[FairnessWarning]:
-    checks = _collapse, _thin_guarantee, _undefined_rates, _never_true
+    checks = _collapse, _turned_round, _thin_guarantee, _undefined_rates, _never_true
     return [concern for check in checks if (concern := check(policy)) is not None]
 
 
@@ -52,6 +53,16 @@ def _dependence(table: Floats) -> float:
         table.sum(axis=2, keepdims=True) * table.sum(axis=1, keepdims=True), by_group, 0
     )
     return float(abs(table - chance).sum())
+
+
+def _turned_round(policy: "Policy") -> FairnessWarning | None:
+    rule = policy.rule
+    if not isinstance(rule, ThresholdRule) or not (groups := rule.turned_round(policy.counts)):
+        return None
+    return FairnessWarning(
+        f"For {listed(groups)} a higher score can lower the chance of {rule.score_for!r}: turning "
+        "the model's decisions round did better. Check their scores, labels and costs."
+    )
 
 
 def _thin_guarantee(policy: "Policy") -> FairnessWarning | None:

@@ -13,7 +13,7 @@ from multifair.core.arrays import Codes, Floats, divide
 from multifair.core.counts import Counts
 from multifair.core.display import Section
 from multifair.core.errors import InputError
-from multifair.core.labels import Label, group_index, listed
+from multifair.core.labels import Label, as_label, group_index, positions
 from multifair.core.posterior import Bins
 from multifair.core.rows import encode_scores
 from multifair.core.rules import Outcome, Rule
@@ -58,7 +58,7 @@ class Bands:
 
 @dataclass(frozen=True, eq=False)
 class ThresholdRule(Rule):
-    """Thresholds on one score, which rises with the second of two classes.
+    """Thresholds on one score, which rises with one of two classes.
 
     Attributes
     ----------
@@ -67,7 +67,9 @@ class ThresholdRule(Rule):
     is_probability : bool
         Whether every fit score was from 0 to 1.
     black_box_cut : float
-        The black box is taken to decide the second class above this score.
+        The black box is taken to decide the score's class above this score.
+    for_first : bool
+        Whether the score is for the first class. Chances are of the second all the same.
     """
 
     kind = "thresholds"
@@ -76,6 +78,12 @@ class ThresholdRule(Rule):
     bands: tuple[Bands, ...]
     is_probability: bool
     black_box_cut: float
+    for_first: bool
+
+    @property
+    def score_for(self) -> Label:
+        """The class that the score rises with."""
+        return self.classes[not self.for_first]
 
     def score(self, inputs: Floats) -> Floats:
         """The one score of each row, unless it is plainly on another scale than the fit scores."""
@@ -85,7 +93,7 @@ class ThresholdRule(Rule):
                     "predictions has two columns of probabilities, but the policy was fitted on "
                     "one score that is not a probability. Pass that score."
                 )
-            return inputs[:, 1]
+            return inputs[:, 0 if self.for_first else 1]
         if self.is_probability and (inputs.min() < _LOWEST or inputs.max() > _HIGHEST):
             raise InputError(
                 f"predictions has a score of {inputs[abs(inputs - 0.5).argmax()]:g}, but the "
@@ -96,7 +104,7 @@ class ThresholdRule(Rule):
 
     def black_box(self, inputs: Floats) -> Codes:
         """The decisions that the policy is compared with."""
-        return (self.score(inputs) > self.black_box_cut).astype(np.intp)
+        return ((self.score(inputs) > self.black_box_cut) != self.for_first).astype(np.intp)
 
     def probabilities(self, inputs: Floats, group: Codes) -> Floats:
         return self._decides.take(self._case(self.score(inputs), group), axis=0)
@@ -126,7 +134,7 @@ class ThresholdRule(Rule):
         elif self.is_probability and _is_pair(value):
             first, second = float(value[0]), float(value[1])
             if first >= 0 and second >= 0 and abs(first + second - 1) < 0.01:
-                return second / (first + second)
+                return (first if self.for_first else second) / (first + second)
         return self._checked_score(np.array(value, dtype=object).reshape(1, -1))
 
     def _checked_score(self, row: Any) -> float:
@@ -188,19 +196,21 @@ class ThresholdRule(Rule):
         index = group_index(counts.groups).repeat([len(frame) for frame in frames])
         return pd.concat(frames).set_axis(index)
 
+    def turned_round(self, counts: Counts) -> list[Label]:
+        """The groups in which a higher score can lower the chance of the score's class."""
+        rising = -1 if self.for_first else 1
+        pairs = zip(counts.groups, self.bands, strict=True)
+        return [group for group, each in pairs if (rising * np.diff(each.chances) < 0).any()]
+
     def sections(self, counts: Counts) -> list[Section]:
         table = self.table(counts)
         for name in "above", "up_to":  # scores may be too small for three decimals
             table[name] = [f"{cut:.6g}" for cut in table[name]]
-        heading = f"The chance of deciding {self.classes[1]!r}, given the group and the score:"
+        heading = (
+            f"The chance of deciding {self.classes[1]!r}, given the group and the score "
+            f"for {self.score_for!r}:"
+        )
         sections: list[Section] = [heading, table]
-        pairs = zip(counts.groups, self.bands, strict=True)
-        falling = [group for group, each in pairs if (np.diff(each.chances) < 0).any()]
-        if falling:
-            sections.append(
-                f"For {listed(falling)} a higher score can lower the chance: turning the black "
-                "box's decisions round did better. Check their scores, labels and costs."
-            )
         if not self.is_probability:
             sections.append(
                 "The score is not a probability, so the black box is taken to be the best single "
@@ -210,6 +220,7 @@ class ThresholdRule(Rule):
 
     def to_json(self) -> dict[str, Any]:
         return {
+            "score_for": self.score_for,
             "is_probability": self.is_probability,
             "black_box_cut": self.black_box_cut,
             "bands": [
@@ -228,7 +239,19 @@ class ThresholdRule(Rule):
             raise ValueError("'is_probability' must be true or false")
         bands = tuple(map(_stored_bands, data["bands"], counts.sizes))
         cut = float(stored_array(data, "black_box_cut", ()))
-        return cls(counts.classes, bands, data["is_probability"], cut)
+        if as_label(data["score_for"]) not in counts.classes:
+            raise ValueError("'score_for' must be one of the classes")
+        for_first = is_for_first(data["score_for"], counts.classes)
+        return cls(counts.classes, bands, data["is_probability"], cut, for_first)
+
+
+def is_for_first(score_for: Any, classes: tuple[Label, ...]) -> bool:
+    """Whether ``score_for`` names the first class. A score is otherwise for the second."""
+    if score_for is None:
+        return False
+    if len(classes) != 2:
+        raise InputError(f"score_for needs two classes, not {len(classes)}.")
+    return not positions([as_label(score_for)], classes, "score_for", "classes")[0]
 
 
 def _is_pair(value: Any) -> bool:

@@ -12,6 +12,7 @@ from tempfile import TemporaryDirectory
 import duckdb
 
 from multifair.core.errors import InputError
+from multifair.core.labels import listed
 from multifair.tables import delimited
 from multifair.tables.columns import Wanted
 from multifair.tables.delimited import file_list
@@ -141,6 +142,14 @@ def _json(paths: list[Path], source: Source, connection: duckdb.DuckDBPyConnecti
         "map_inference_threshold = -1, field_appearance_threshold = 0)",
         connection,
     )
+    keys = f"SELECT DISTINCT unnest(json_keys(json)) FROM read_json_objects({file_list(paths)})"
+    # DuckDB takes two such keys for one, and would leave the cells of the second empty.
+    if lost := sorted({key for (key,) in connection.execute(keys).fetchall()} - set(header)):
+        alike = [name for name in header if name.lower() == lost[0].lower()]
+        raise InputError(
+            f"{source.name} has the keys {listed([*alike, lost[0]])}, which differ only in case. "
+            "Spell them alike if they are one, or rename one if they are two."
+        )
     # As text, because DuckDB would rewrite strings that look like dates.
     columns = ", ".join(f"{literal(name)}: 'VARCHAR'" for name in header)
     scan = _numbered(f"read_json({files}, columns = {{{columns}}})", len(header))

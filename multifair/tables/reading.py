@@ -15,8 +15,10 @@ from multifair.core.counts import Counts
 from multifair.core.errors import InputError
 from multifair.core.labels import listed
 from multifair.core.rows import Rows, concatenated, encode_rows, scored_classes
+from multifair.core.threshold_rule import is_for_first
 from multifair.tables.columns import Wanted
 from multifair.tables.decoding import Decoder, distinct_texts
+from multifair.tables.labels import matched
 from multifair.tables.opening import open_table
 from multifair.tables.selection import Selection
 from multifair.tables.table import Source
@@ -31,33 +33,50 @@ def read_counts(
     *,
     like: Counts | None = None,
     expected: bool = False,
+    score_for: str | None = None,
     meanwhile: Callable[[], object] | None = None,
 ) -> Counts:
     """Count a file's rows by group, true class and prediction.
 
     With ``like``, the rows take its labels. With ``expected``, the scores are the chance of each
-    decision; otherwise the prediction is the class with the highest score. ``meanwhile`` is
-    called while DuckDB scans the file.
+    decision; otherwise the prediction is the class with the highest score. One column of scores
+    is for the class ``score_for``. ``meanwhile`` is called while DuckDB scans the file.
     """
     with open_table(source, wanted) as table:
         decoder, counts = _tallied(Selection(table, wanted), like, meanwhile)
         if not decoder.selection.scores:
             return counts
-        parts = (_counted(rows, expected) for rows, _ in _encoded_batches(decoder, counts))
-        return reduce(add, parts)
+        for_first = is_for_first(score_for and matched(score_for, counts.classes), counts.classes)
+        batches = _encoded_batches(decoder, counts.checked())
+        counts = reduce(add, (_counted(rows, expected, for_first) for rows, _ in batches))
+    if len(decoder.selection.scores) == 1 and not score_for:
+        _refuse_reversed(counts)
+    return counts
 
 
-def _counted(rows: Rows, expected: bool) -> Counts:
+def _refuse_reversed(counts: Counts) -> None:
+    """Decisions that are worse than a coin's are more likely those of a score read backwards."""
+    table, (first, second) = counts.weight.sum(axis=0), counts.classes
+    if table[0, 0] * table[1, 1] < table[0, 1] * table[1, 0]:
+        raise InputError(
+            f"Column {listed(counts.names.predictions or ())} is taken as the probability of "
+            f"{second!r}, but it rises with {first!r}. Name its class with --score-for."
+        )
+
+
+def _counted(rows: Rows, expected: bool, for_first: bool) -> Counts:
     scores = np.asarray(rows.scores)
-    if scores.ndim == 1 and not 0 <= scores.min() <= scores.max() <= 1:
+    if scores.ndim == 2:
+        return rows.expected_counts if expected else rows.counts
+    if not 0 <= scores.min() <= scores.max() <= 1:
         raise InputError(
             f"Column {listed(rows.names.predictions or ())} runs from {scores.min():g} to "
             f"{scores.max():g}. A score that is not a probability makes no decision by itself: "
             "name the decisions with --pred."
         )
     if not expected:
-        return rows.counts
-    return rows.count(np.column_stack([1 - scores, scores]) if scores.ndim == 1 else scores)
+        return rows.count(rows.predicted ^ for_first)
+    return rows.count(np.column_stack([scores, 1 - scores] if for_first else [1 - scores, scores]))
 
 
 def read_rows(

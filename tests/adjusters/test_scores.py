@@ -141,7 +141,10 @@ def test_the_program_can_be_written(tmp_path):
 
 def test_every_parameter_survives_a_clone():
     settings = mf.LabelAdjuster().get_params()
-    assert mf.ScoreAdjuster().get_params() == settings | {"single_threshold": False}
+    assert mf.ScoreAdjuster().get_params() == settings | {
+        "single_threshold": False,
+        "score_for": None,
+    }
     marked = {name: f"my {name}" for name in [*settings, "single_threshold"]}
     assert clone(mf.ScoreAdjuster(**marked)).get_params() == marked
 
@@ -150,7 +153,7 @@ def test_every_parameter_survives_a_clone():
     ("arguments", "message"),
     [
         ({"scores": 1 - score}, "wrong way round"),
-        ({"scores": -logit}, "must rise with class 1"),
+        ({"scores": -logit}, "taken to rise with class 1.*score_for=0"),
         ({"scores": np.column_stack([score, 1 - score])}, "wrong way round"),
         ({"scores": np.column_stack([-logit, logit])}, "logits"),
         ({"scores": np.append(np.nan, score[1:])}, "1 missing"),

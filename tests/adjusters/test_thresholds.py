@@ -111,8 +111,9 @@ def test_never_worse_than_adjusting_the_labels(seed, loss, turn):
 def test_a_group_whose_decisions_are_turned_round_is_named():
     score, y, group = sample(0, n=900)
     score = np.where(group == 2, 1 - score, score)
-    adjuster = mf.ScoreAdjuster().fit(score, y, sensitive_features=group)
-    assert "For 2 a higher score can lower the chance" in repr(adjuster.policy_)
+    for scores, label in (score, 1), (1 - score, 0):
+        with pytest.warns(mf.FairnessWarning, match=f"For 2 a higher .* the chance of {label}"):
+            mf.ScoreAdjuster(score_for=label).fit(scores, y, sensitive_features=group)
 
 
 @given(seed=st.integers(0, 10**6), constraint=st.sampled_from(["term_by_term", "parity"]))

@@ -106,3 +106,13 @@ def test_jobs_that_hold_every_row_have_a_limit(read, table, monkeypatch):
     monkeypatch.setattr(reading, "MAX_NUMBERS", 100)
     with pytest.raises(InputError, match="limit of 100 cells"):
         reading.read_rows(Source("t.csv"), Wanted("y", "y_pred", groups=("group",)))
+
+
+@pytest.mark.parametrize("split", ["one row", "two rows", "two files"])
+def test_json_keys_that_differ_only_in_case_are_refused(read, tmp_path, split):
+    between = ", " if split == "one row" else '}\n{"y": 0, "y_pred": 0, "group": "b", '
+    text = f'{{"y": 1, "y_pred": 1, "group": "a", "note": 1{between}"Note": 2}}'
+    for at, part in enumerate(text.splitlines() if split == "two files" else [text]):
+        (tmp_path / f"{at}.jsonl").write_text(part)
+    with pytest.raises(InputError, match="the keys 'note', 'Note', which differ only in case"):
+        read(name="*.jsonl")

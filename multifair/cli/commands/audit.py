@@ -18,7 +18,8 @@ _ROUNDING = 1e-9
 
 def run(options: Namespace) -> int:
     wanted = labelled_columns(options, options.probabilities)
-    counts = read_counts(source_of(options), wanted, expected=bool(options.probabilities))
+    expected = bool(options.probabilities)
+    counts = read_counts(source_of(options), wanted, expected=expected, score_for=options.score_for)
     result = Audit(counts.checked())
     only = chosen_classes(options.only_classes, counts.classes)
     defined = list(CONSTRAINTS) if only else result.constraints

@@ -33,7 +33,7 @@ def run(options: Namespace) -> int:
 
 
 def _read_for(policy: Policy, options: Namespace) -> Encoded:
-    for name in [*_SETTINGS.split(), "single_threshold"]:
+    for name in [*_SETTINGS.split(), "single_threshold", "score_for"]:
         if getattr(options, name) is not None:
             option = "--" + name.replace("_", "-")
             raise InputError(f"{option} is for a new policy, and cannot change that of --policy.")
