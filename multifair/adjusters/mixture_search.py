@@ -73,7 +73,7 @@ class Search:
         # What a perfect model would gain over the best constant decision.
         self.stakes = float(constants.min() or constants.max() or 1)
         self.enough = _PRECISION * self.stakes
-        self._effort = min(1.0, _FULL_EFFORT / max(program_size(counts, settings), 1))
+        self._effort = min(1.0, _FULL_EFFORT / max(program_size(counts, settings), 1)) ** 2
         self.basics = basics(*counts.sizes.shape)
 
     def rounds(self, usual: int) -> int:

@@ -27,7 +27,7 @@ from multifair.core.rows import Rows
 from multifair.core.rules import Outcome
 from multifair.core.settings import Settings
 
-MAX_RATES = 5000
+MAX_RATES = 2500
 
 
 def mixture_menu(rows: Rows, settings: Settings, solver: Any) -> Menu:

@@ -236,5 +236,5 @@ def test_validate_and_frontier_work():
 
 
 def test_too_many_rates_are_refused():
-    with pytest.raises(mf.InputError, match="6,000 rates to hold; the limit for scores is 5,000"):
+    with pytest.raises(mf.InputError, match="6,000 rates to hold; the limit for scores is 2,500"):
         fitted(*people(3000, classes=10, groups=60))
