@@ -6,7 +6,7 @@ import pulp
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scipy import optimize, sparse, special
+from scipy import optimize, special
 
 import multifair as mf
 from multifair.adjusters.mixtures import MixtureMenu
@@ -96,12 +96,12 @@ def best_by_score(scores, y, group, tolerance):
     weight = np.zeros((2, 3, atom.max() + 1))
     np.add.at(weight, (group, y, atom), 1)
     share = weight / weight.sum(axis=-1, keepdims=True)
-    difference = sparse.kron(share[0] - share[1], np.eye(3))
+    difference = np.kron(share[0] - share[1], np.eye(3))
     answer = optimize.linprog(
         -weight.sum(axis=0).T.ravel() / len(y),
-        A_ub=sparse.vstack([difference, -difference]),
+        A_ub=np.vstack([difference, -difference]),
         b_ub=np.full(18, tolerance),
-        A_eq=sparse.kron(np.eye(atom.max() + 1), np.ones((1, 3))),
+        A_eq=np.kron(np.eye(atom.max() + 1), np.ones((1, 3))),
         b_eq=np.ones(atom.max() + 1),
     )
     return -answer.fun
