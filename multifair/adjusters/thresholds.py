@@ -10,6 +10,7 @@ from multifair.adjusters.baseline import best_single_cut, black_box_cut, is_prob
 from multifair.adjusters.narrowing import narrowest
 from multifair.adjusters.roc import Roc, by_group, one_score
 from multifair.core.arrays import Codes, Flags, Floats, divide
+from multifair.core.bands import Bands
 from multifair.core.errors import InputError
 from multifair.core.losses import cost_table
 from multifair.core.menu import Menu
@@ -18,7 +19,7 @@ from multifair.core.program import Columns
 from multifair.core.rows import Rows
 from multifair.core.settings import Settings
 from multifair.core.shrinkage import own_share
-from multifair.core.threshold_rule import Bands, ThresholdRule
+from multifair.core.threshold_rule import ThresholdRule
 
 _POOLED_CUTS = 1000
 _POOLED_BINS = 8

@@ -11,6 +11,8 @@ from multifair.tables.labels import matched
 from multifair.tables.opening import files_at
 from multifair.tables.table import Source
 
+_OTHER_FORMATS = (".csv", ".tsv", ".gz", ".xlsx", ".xls", ".parquet", ".jsonl", ".pdf", ".docx")
+
 
 def source_of(options: Namespace, path: str | None = None) -> Source:
     return Source(
@@ -26,14 +28,20 @@ def source_of(options: Namespace, path: str | None = None) -> Source:
     )
 
 
-def labelled_columns(options: Namespace, scores: str | None = None) -> Wanted:
-    scores = scores or options.scores
+def _scores(options: Namespace) -> str | tuple[str, ...]:
+    """One ``--scores`` may be a prefix; several are whole names."""
+    given = tuple(options.scores or ())
+    return given[0] if len(given) == 1 else given
+
+
+def labelled_columns(options: Namespace, prefix: str | None = None) -> Wanted:
+    scores = prefix or _scores(options)
     if options.score_for and not scores:
         raise InputError("--score-for is about a column of scores. Name it with --scores.")
     return Wanted(
         true=options.true or "y",
         pred=None if scores else options.pred or "y_pred",
-        scores=scores or (),
+        scores=scores,
         groups=tuple(options.group or ["group"]),
         weight=options.weight,
     )
@@ -50,7 +58,7 @@ def policy_columns(options: Namespace, policy: Policy) -> Wanted:
         if options.scores:
             raise InputError("This policy was fitted on labels. Give --pred, not --scores.")
         return Wanted(pred=options.pred or (names.predictions or ["y_pred"])[0], groups=groups)
-    scores = options.scores or names.predictions
+    scores = _scores(options) or names.predictions
     if options.pred or not scores:
         raise InputError("This policy was fitted on scores. Name their columns with --scores.")
     return Wanted(scores=scores, groups=groups)
@@ -76,6 +84,11 @@ def refuse_overwriting(options: Namespace) -> None:
     for path in written:
         if path.is_file() and any(map(path.samefile, read)):
             raise InputError(f"{path} is an input, and will not be overwritten. Name another file.")
+        if options.command != "apply" and path.suffix.lower() in _OTHER_FORMATS:
+            raise InputError(
+                f"{options.command} does not write {path.suffix} files, so {path} is left alone. "
+                "Name a policy .json, a report .html and a program .lp."
+            )
         require_writable(path)
     if len({path.resolve() for path in written}) < len(written):
         raise InputError(f"Two outputs are both called {written[0]}. Give each its own name.")

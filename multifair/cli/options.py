@@ -93,9 +93,10 @@ def add_columns(parser: ArgumentParser, *, from_policy: bool = False, labelled: 
     )
     predictions.add_argument(
         "--scores",
+        action="append",
         metavar="PREFIX",
-        help="its probabilities, in a column PREFIX<class> for each class; or, for two classes, "
-        "the name of one column of scores",
+        help="its probabilities, in a column PREFIX<class> for each class (or repeat it, with "
+        "whole names); for two classes, it may name one column of scores",
     )
     if not from_policy:
         group.add_argument(

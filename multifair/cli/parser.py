@@ -1,5 +1,6 @@
 """The commands, their own options and their help. Nothing heavy may be imported here."""
 
+import re
 import textwrap
 from argparse import ArgumentParser, RawDescriptionHelpFormatter
 from typing import Any, NoReturn
@@ -33,6 +34,8 @@ class _Parser(ArgumentParser):
         super().__init__(formatter_class=RawDescriptionHelpFormatter, **settings)
 
     def error(self, message: str) -> NoReturn:
+        if re.match("unrecognized arguments: [^-]", message):
+            message += ". Quote a name with spaces or a pattern, and repeat --group for each column"
         self.exit(2, f"multifair: error: {message}. See '{self.prog} --help'.\n")
 
 
@@ -239,7 +242,7 @@ def _monitor(commands: Any) -> None:
     add_json(parser)
     add = parser.add_argument
     add("--date", metavar="COLUMN", help="also test each period, by these dates")
-    add("--period", choices=PERIODS, default="month", help="default: month")
+    add("--period", choices=PERIODS, help="default: month")
     add("--date-format", metavar="FORMAT", help="such as %%d/%%m/%%Y (default: year first)")
     add(
         "--alpha",

@@ -13,6 +13,8 @@ from multifair.core.draws import pick
 from multifair.core.posterior import Bins
 from multifair.core.rows import Rows
 
+Headings = tuple[str, ...] | None
+
 
 @dataclass(frozen=True, eq=False)
 class Outcome:
@@ -57,6 +59,9 @@ class Rule(ABC):
     def black_box(self, inputs: Any) -> Codes:
         """What the model itself decides for each row."""
         return inputs.argmax(axis=1) if self.uses_scores else inputs
+
+    def check_headings(self, given: Headings, fitted: Headings) -> None:  # noqa: B027 (optional)
+        """Refuse columns of inputs whose names say that they would be misread."""
 
     def count(self, data: Any) -> Counts:
         """The expected decisions on labelled `Rows`."""

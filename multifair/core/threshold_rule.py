@@ -1,5 +1,7 @@
 """The rule for a binary score: in each group, cuts, and a chance for each band between them."""
 
+import re
+import warnings
 from bisect import bisect_left
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
@@ -10,50 +12,20 @@ import numpy as np
 import pandas as pd
 
 from multifair.core.arrays import Codes, Floats, divide
+from multifair.core.bands import Bands, spread, stored_bands
 from multifair.core.counts import Counts
 from multifair.core.display import Section
-from multifair.core.errors import InputError
-from multifair.core.labels import Label, as_label, group_index, positions
+from multifair.core.errors import FairnessWarning, InputError
+from multifair.core.labels import Label, as_label, group_index, listed, positions, spelling
 from multifair.core.posterior import Bins
 from multifair.core.rows import encode_scores
-from multifair.core.rules import Outcome, Rule
+from multifair.core.rules import Headings, Outcome, Rule
 from multifair.core.stored import stored_array
 
 # A rescaled score may stray a little past 0 or 1 on new people. Logits and percentages go further.
 _LOWEST, _HIGHEST = -1.0, 2.0
 _CHUNK = 32_768
-_EXTRA_VARIANCE = 1.2  # from simulation: the luck taken out of `expected` is itself an estimate
-
-
-@dataclass(frozen=True, eq=False)
-class Bands:
-    """One group's rule. A score is in band ``b`` if it is above exactly ``b`` of the cuts.
-
-    Attributes
-    ----------
-    cuts : ndarray
-        In rising order.
-    chances : ndarray
-        By band: the chance of deciding the second class.
-    weight, squares : ndarray
-        ``[true, band]``: the sum of the fit rows' weights, and of their squares.
-    expected : ndarray
-        ``weight`` without the luck that the cuts were chosen for: what new rows should give.
-    changed : float
-        The weight of the fit rows' decisions that overrule the black box.
-    """
-
-    cuts: Floats
-    chances: Floats
-    weight: Floats
-    squares: Floats
-    expected: Floats
-    changed: float
-
-    @property
-    def decides(self) -> Floats:
-        """``[band, decided]``."""
-        return np.stack([1 - self.chances, self.chances], axis=-1)
+_TELLING_ROWS = 30
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,7 +72,27 @@ class ThresholdRule(Rule):
                 "policy was fitted on scores from 0 to 1. Convert logits or percentages to that "
                 "scale; if these are on it, clip them to it."
             )
+        cut = self.black_box_cut
+        far = not _LOWEST <= cut <= _HIGHEST and len(inputs) >= _TELLING_ROWS
+        if far and 0 <= inputs.min() < inputs.max() <= 1:  # rare, but not impossible, on that scale
+            warnings.warn(
+                "The scores all lie from 0 to 1, but the policy was fitted on a scale whose "
+                f"cut-off is {cut:.6g}. If these are probabilities, the decisions mean nothing: "
+                "give the score that it was fitted on.",
+                FairnessWarning,
+                stacklevel=2,
+            )
         return inputs
+
+    def check_headings(self, given: Headings, fitted: Headings) -> None:
+        if not given or len(given) > 1 or given == fitted:
+            return
+        other = self.classes[self.for_first]
+        if _naming(given[0], other) > _naming(given[0], self.score_for):
+            raise InputError(
+                f"{given[0]!r} is named as a score for {other!r}, but this policy reads one score "
+                f"as that for {self.score_for!r}. Give that score, or both classes' probabilities."
+            )
 
     def black_box(self, inputs: Floats) -> Codes:
         """The decisions that the policy is compared with."""
@@ -176,12 +168,12 @@ class ThresholdRule(Rule):
 
     def evidence(self, counts: Counts) -> tuple[Bins, Floats]:
         width = len(self._cuts) + 1
-        parts = [_spread(each, width) for each in self.bands]
+        parts = [spread(each, width) for each in self.bands]
         weight, squares, decides = (np.array(part) for part in zip(*parts, strict=True))
         return Bins(weight, squares, shared=False), decides
 
     def table(self, counts: Counts) -> pd.DataFrame:
-        """Each group's bands: their scores, their chance, and their share of its fit rows."""
+        """Each group's bands: their scores, chance of the second class, and share of its rows."""
         frames = [
             pd.DataFrame(
                 {
@@ -206,10 +198,9 @@ class ThresholdRule(Rule):
         table = self.table(counts)
         for name in "above", "up_to":  # scores may be too small for three decimals
             table[name] = [f"{cut:.6g}" for cut in table[name]]
-        heading = (
-            f"The chance of deciding {self.classes[1]!r}, given the group and the score "
-            f"for {self.score_for!r}:"
-        )
+        if self.for_first:
+            table["chance"] = 1 - table["chance"]
+        heading = f"The chance of deciding {self.score_for!r}, given the group and the score:"
         sections: list[Section] = [heading, table]
         if not self.is_probability:
             sections.append(
@@ -237,7 +228,7 @@ class ThresholdRule(Rule):
             raise ValueError("'bands' must have one entry for each group")
         if not isinstance(data["is_probability"], bool):
             raise ValueError("'is_probability' must be true or false")
-        bands = tuple(map(_stored_bands, data["bands"], counts.sizes))
+        bands = tuple(map(stored_bands, data["bands"], counts.sizes))
         cut = float(stored_array(data, "black_box_cut", ()))
         if as_label(data["score_for"]) not in counts.classes:
             raise ValueError("'score_for' must be one of the classes")
@@ -250,8 +241,14 @@ def is_for_first(score_for: Any, classes: tuple[Label, ...]) -> bool:
     if score_for is None:
         return False
     if len(classes) != 2:
-        raise InputError(f"score_for needs two classes, not {len(classes)}.")
+        raise InputError(f"score_for needs two classes, not {len(classes)}: {listed(classes)}.")
     return not positions([as_label(score_for)], classes, "score_for", "classes")[0]
+
+
+def _naming(heading: str, label: Label) -> int:
+    """How much of a heading is the name of a class: "p_not_paid" names "not paid" before "paid"."""
+    text, name = (" ".join(re.findall(r"-?[^\W_]+", spelling(each))) for each in (heading, label))
+    return len(name) * (f" {name} " in f" {text} ")
 
 
 def _is_pair(value: Any) -> bool:
@@ -259,27 +256,3 @@ def _is_pair(value: Any) -> bool:
         return value.shape == (2,) and value.dtype.kind == "f"
     sequence = isinstance(value, list | tuple) and len(value) == 2
     return sequence and all(isinstance(part, float | int | np.floating) for part in value)
-
-
-def _spread(bands: Bands, width: int) -> tuple[Floats, Floats, Floats]:
-    """A group's expected weight, squares and decisions in ``width`` bins, by dividing bands."""
-    band = np.linspace(0, len(bands.chances) - 1, width).round().astype(int)
-    weight = (bands.expected / np.bincount(band))[:, band]
-    typical = divide(bands.squares.sum(axis=1), bands.weight.sum(axis=1), 0)[:, None]
-    row = np.where(bands.weight > 0, divide(bands.squares, bands.weight), typical)
-    return weight, weight * row[:, band] * _EXTRA_VARIANCE, bands.decides[band]
-
-
-def _stored_bands(data: dict[str, Any], sizes: Floats) -> Bands:
-    cuts = stored_array(data, "cuts", (None,))
-    chances = stored_array(data, "chances", (len(cuts) + 1,), lowest=0)
-    if (cuts[1:] <= cuts[:-1]).any() or chances.max() > 1:
-        raise ValueError("'cuts' must rise, and 'chances' must be from 0 to 1")
-    weight, squares, expected = (
-        stored_array(data, key, (2, len(chances)), lowest=0)
-        for key in ("weight", "squares", "expected")
-    )
-    if not np.allclose([weight.sum(axis=1), expected.sum(axis=1)], sizes, rtol=1e-6, atol=0):
-        raise ValueError("the weights in 'bands' do not add up to the 'counts'")
-    changed = float(stored_array(data, "changed", (), lowest=0))
-    return Bands(cuts, chances, weight, squares, expected, changed)

@@ -18,7 +18,7 @@ from multifair.core.labels import Label, listed
 from multifair.tables.labels import matched, typed
 from multifair.tables.selection import Selection
 
-_LIKE_MISSING = {"na", "n/a", "#n/a", "nan", "null", "<na>", "\\n", "?"}
+_LIKE_MISSING = {"na", "n/a", "#n/a", "nan", "null", "<na>", "\\n", "?", "-", "."}
 
 
 def distinct_texts(selection: Selection, batch: pa.Table, field: str) -> Coded:
@@ -41,6 +41,12 @@ def group_columns(groups: Sequence[Label]) -> list[tuple[Label, ...]]:
     """The values that each sensitive column takes."""
     rows = [group if isinstance(group, tuple) else (group,) for group in groups]
     return [tuple(dict.fromkeys(column)) for column in zip(*rows, strict=True)]
+
+
+def _known_or_new(text: str, known: Sequence[Label], name: str) -> Label:
+    if (label := matched(text, known)) not in known:
+        _warn_of_doubts([text], name)
+    return label
 
 
 def _warn_of_doubts(texts: list[str], name: str) -> None:
@@ -88,7 +94,11 @@ class Decoder:
             )
         labels = dict(zip(selection.groups, columns, strict=True))
         labels |= dict.fromkeys(["true", "pred"], known.classes)
-        return cls(selection, {field: partial(matched, known=labels[field]) for field in labels})
+        meaning: dict[str, Callable[[Any], Label]] = {
+            field: partial(_known_or_new, known=labels[field], name=repr(selection.name(field)))
+            for field in selection.labels
+        }
+        return cls(selection, meaning)
 
     def labels(self, batch: pa.Table, field: str) -> pd.Categorical:
         texts = distinct_texts(self.selection, batch, field)

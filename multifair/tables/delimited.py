@@ -62,7 +62,7 @@ def refuse_rows_above(rows: Sequence[Sequence[str]], wanted: Wanted, source: Sou
 
 
 def layout_of(path: Path, source: Source, wanted: Wanted) -> Layout:
-    with _text(path, source) as text:
+    with open_text(path, source) as text:
         for _ in range(source.skip):
             if not text.readline():
                 break
@@ -134,7 +134,7 @@ def file_list(paths: list[Path]) -> str:
 
 def _plain_copy(path: Path, source: Source, layout: Layout, copy: Path) -> Path:
     """The rows as DuckDB can take them: UTF-8, with no title, on the same lines as before."""
-    with _text(path, source) as text, copy.open("w", encoding="utf-8", newline="") as written:
+    with open_text(path, source) as text, copy.open("w", encoding="utf-8", newline="") as written:
         for _ in range(layout.lines):
             text.readline()
         written.write("header" + (layout.ending or "\r\n") * layout.lines)
@@ -157,7 +157,7 @@ def _is_spaces(row: list[str]) -> bool:
 
 
 @contextmanager
-def _text(path: Path, source: Source) -> Iterator[TextIO]:
+def open_text(path: Path, source: Source) -> Iterator[TextIO]:
     try:
         with io.TextIOWrapper(pa.input_stream(path), source.encoding, newline="") as text:
             yield text

@@ -10,13 +10,14 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import duckdb
+import pyarrow as pa
 
 from multifair.core.errors import InputError
 from multifair.core.labels import listed
 from multifair.tables import delimited
 from multifair.tables.columns import Wanted
 from multifair.tables.delimited import file_list
-from multifair.tables.table import Source, Table, connect, literal, plain_errors
+from multifair.tables.table import JSON_ADVICE, Source, Table, connect, literal, plain_errors
 
 MAX_COLUMNS = 10_000
 _FORMATS = {
@@ -33,9 +34,9 @@ def format_of(path: Path) -> str:
 
 
 def _stored_format(path: Path) -> str:
-    """Warehouses write Parquet under names with no ending."""
+    """Parquet goes by many names, and warehouses give it no ending at all."""
     with path.open("rb") as file:
-        return "Parquet" if not path.suffix and file.read(4) == b"PAR1" else format_of(path)
+        return "Parquet" if path.suffix != ".csv" and file.read(4) == b"PAR1" else format_of(path)
 
 
 def files_at(location: str) -> list[Path]:
@@ -92,7 +93,8 @@ def _table(
     if kind == "Parquet":
         return _parquet(paths, source, connection)
     if kind == "JSON":
-        return _json(paths, source, connection)
+        copies = [_plain_json(p, source, scratch / f"{at}.json") for at, p in enumerate(paths)]
+        return _json(copies, source, connection)
     if kind == "workbook":
         from multifair.tables.workbook import copy_sheet
 
@@ -126,11 +128,30 @@ def _parquet(paths: list[Path], source: Source, connection: duckdb.DuckDBPyConne
     )
     names, types = _described(reader, connection)
     # DuckDB renames a column whose name differs from another's only in case.
-    stored = parquet.read_schema(paths[0]).names
-    header = (*stored, *names[len(stored) :])
+    stored = parquet.read_schema(paths[0])
+    header = (*stored.names, *names[len(stored) :])
+    times = tuple(
+        (at, kind)
+        for at, kind in enumerate(stored.types)
+        if pa.types.is_duration(kind) or getattr(kind, "tz", None)
+    )
+    if times and not all(parquet.read_schema(path).equals(stored) for path in paths[1:]):
+        times = ()
     in_path = {part.partition("=")[0] for part in paths[0].parent.parts if "=" in part}
     declared = tuple(None if n in in_path else t for n, t in zip(header, types, strict=True))
-    return Table(source, connection, _numbered(reader, len(header)), header, declared)
+    return Table(source, connection, _numbered(reader, len(header)), header, declared, times=times)
+
+
+def _plain_json(path: Path, source: Source, copy: Path) -> Path:
+    """DuckDB takes only UTF-8, with no byte order mark."""
+    with delimited.open_text(path, source) as text:
+        first = text.read(1)
+        if first != "\ufeff" and source.encoding == "utf-8":
+            return path
+        with copy.open("w", encoding="utf-8", newline="") as written:
+            written.write(first.removeprefix("\ufeff"))
+            shutil.copyfileobj(text, written)
+    return copy
 
 
 def _json(paths: list[Path], source: Source, connection: duckdb.DuckDBPyConnection) -> Table:
@@ -142,6 +163,8 @@ def _json(paths: list[Path], source: Source, connection: duckdb.DuckDBPyConnecti
         "map_inference_threshold = -1, field_appearance_threshold = 0)",
         connection,
     )
+    if all(kind.startswith(("STRUCT", "MAP")) or kind.endswith("[]") for kind in types):
+        raise InputError(f"{source.name} {JSON_ADVICE}")
     keys = f"SELECT DISTINCT unnest(json_keys(json)) FROM read_json_objects({file_list(paths)})"
     # DuckDB takes two such keys for one, and would leave the cells of the second empty.
     if lost := sorted({key for (key,) in connection.execute(keys).fetchall()} - set(header)):

@@ -145,7 +145,9 @@ class Selection:
         if field == "weight" or field in self.scores:
             return self._number(field)
         if field == "date" and (date_format := self.table.source.date_format):
-            return f"strptime({self._text(field)}, {literal(date_format)})"
+            advice = f", unlike --date-format {date_format!r} (%d is day, %m month, %Y year)."
+            date = f"try_strptime({self._text(field)}, {literal(date_format)})"
+            return self._or_refusal(field, date, advice)
         if field != "key":
             return self._text(field)
         # An id keeps its type and padding, to be hashed just as Python would hash it.
@@ -156,6 +158,8 @@ class Selection:
         at = self.at[field]
         missing = [*self.table.source.missing, *["nan", "-nan"] * (self.table.types[at] in _FLOATS)]
         text = f"trim(c{at}::VARCHAR)"
+        if str(self.table.types[at]).startswith("TIMESTAMP"):  # a date, as Python's labels have it
+            text = f"regexp_replace({text}, ' 00:00:00$', '')"
         return (
             f"CASE WHEN {text} NOT IN ({', '.join(map(literal, ['', *missing]))}) THEN {text} END"
         )
@@ -172,12 +176,15 @@ class Selection:
         lowest, kind = (
             ("0", "a weight of 0 or more") if field == "weight" else ("-1e100", "a number")
         )
-        advice = f"', which is not {kind}. Mend it, or see --missing and --decimal."
-        refusal = f"error({literal(f'Column {name!r} has ')} || '''' || c{at} || {literal(advice)})"
-        return (
-            f"coalesce(CASE WHEN {value} BETWEEN {lowest} AND 1e100 THEN {value} END, "
-            f"CASE WHEN {self._text(field)} IS NOT NULL THEN {refusal} END)"
-        )
+        valid = f"CASE WHEN {value} BETWEEN {lowest} AND 1e100 THEN {value} END"
+        advice = f", which is not {kind}. Mend it, or see --missing and --decimal."
+        return self._or_refusal(field, valid, advice)
+
+    def _or_refusal(self, field: str, value: str, advice: str) -> str:
+        """SQL for ``value``, which fails and shows the cell if that is filled in but gives none."""
+        text, start = self._text(field), literal(f"Column {self.name(field)!r} has '")
+        refusal = f"error({start} || left({text}, 60) || '''' || {literal(advice)})"
+        return f"coalesce({value}, CASE WHEN {text} IS NOT NULL THEN {refusal} END)"
 
     def _complete(self, rows: pa.Table, fields: Sequence[str]) -> pa.Table:
         holed = [rows[field].is_valid() for field in fields if rows[field].null_count]

@@ -16,7 +16,15 @@ from multifair.core.errors import InputError
 
 BATCH_CELLS = 1_000_000
 _MOST_THREADS = 8  # each holds buffers, so memory would otherwise grow with the machine
-ENCODING_ADVICE = "Name its encoding with --encoding, such as cp1252, latin-1 or utf-16."
+ENCODING_ADVICE = (
+    "Name its encoding with --encoding, such as cp1252, latin-1 or utf-16. If it is not text, "
+    "save it as .csv, .xlsx or .parquet."
+)
+
+JSON_ADVICE = (
+    "does not have one JSON object for each row. Save it as JSON Lines or one array of objects; in "
+    "pandas, with orient='records'."
+)
 
 
 @dataclass(frozen=True)
@@ -52,6 +60,8 @@ class Table:
         Each column's SQL type, or None where the format has only text.
     separator, has_bom
         How delimited text was written, so that its output can be written alike.
+    times : tuple
+        Positions and Arrow types of Parquet's zoned times and durations, which DuckDB forgets.
     """
 
     source: Source
@@ -61,6 +71,7 @@ class Table:
     types: tuple[str | None, ...]
     separator: str = ","
     has_bom: bool = False
+    times: tuple[tuple[int, pa.DataType], ...] = ()
 
     def fetch(self, sql: str, meanwhile: Callable[[], object] | None = None) -> pa.Table:
         """A query's whole result. This thread stays free for ``meanwhile``, and for a Ctrl-C."""
@@ -133,5 +144,7 @@ def _explained(message: str, name: str) -> str:
         return f"{place} is over the limit of 2 MB for a row. Check that its quotes close."
     if "state machine" in message:
         return f"{name} mixes kinds of line ending, or has a stray quote. Save it again."
+    if "expected records" in message:
+        return f"{name} {JSON_ADVICE}"
     cause = message.strip().splitlines()[0].split(" Error: ", 1)[-1]
     return cause if cause.startswith("Column ") else f"Cannot read {name}: {cause.rstrip('.')}."

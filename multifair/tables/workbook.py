@@ -12,6 +12,7 @@ from multifair.tables.delimited import MAX_TITLE_ROWS, header_row, refuse_rows_a
 from multifair.tables.table import Source
 
 MAX_BYTES = 200_000_000
+_MIDNIGHT = r"^(\d{4}-\d\d-\d\d) 00:00:00$"  # pandas gives every date a time
 
 
 def copy_sheet(path: Path, source: Source, wanted: Wanted, copy: Path) -> tuple[str, ...]:
@@ -24,13 +25,13 @@ def copy_sheet(path: Path, source: Source, wanted: Wanted, copy: Path) -> tuple[
     try:
         with pd.ExcelFile(path, engine="calamine") as book:
             sheets = {
-                name: pd.read_excel(
-                    book, name, header=None, dtype=str, na_filter=False, skiprows=source.skip
-                )
+                name: _cells(book, name, source.skip)
                 for name in _candidates([str(name) for name in book.sheet_names], source)
             }
     except CalamineError as error:
-        raise InputError(f"Cannot read {source.name} as a workbook: {error}.") from error
+        raise InputError(
+            f"Cannot read {source.name} as a workbook: {error}. If it is text, name it .csv."
+        ) from error
     found = {
         name: header_row(cells.head(MAX_TITLE_ROWS + 1).to_numpy().tolist(), wanted)
         for name, cells in sheets.items()
@@ -46,6 +47,11 @@ def copy_sheet(path: Path, source: Source, wanted: Wanted, copy: Path) -> tuple[
     refuse_rows_above(cells[: at + 1].to_numpy().tolist(), wanted, source)
     cells[at + 1 :].to_csv(copy, index=False, lineterminator="\r\n")
     return tuple(cells.iloc[at])
+
+
+def _cells(book: pd.ExcelFile, name: str, skip: int) -> pd.DataFrame:
+    cells = pd.read_excel(book, name, header=None, dtype=str, na_filter=False, skiprows=skip)
+    return cells.apply(lambda column: column.str.replace(_MIDNIGHT, r"\1", regex=True))
 
 
 def _candidates(names: list[str], source: Source) -> list[str]:

@@ -33,7 +33,7 @@ def write_table(
         raise InputError(f"Cannot write {output}. End its name in .csv, .tsv, .csv.gz or .parquet.")
     with replacing(output) as temporary, temporary.open("wb") as file:
         if kind == "Parquet":
-            _write_parquet(file, header, schema, batches)
+            _write_parquet(file, header, schema, batches, like)
         elif name.endswith(".gz"):
             with gzip.GzipFile("", "wb", compresslevel=1, fileobj=file, mtime=0) as packed:
                 _write_text(packed, header, batches, _separator(name[:-3], like), like)
@@ -72,11 +72,13 @@ def _write_text(
 
 
 def _write_parquet(
-    file: Any, header: Sequence[str], schema: pa.Schema, batches: Iterable[pa.Table]
+    file: Any, header: Sequence[str], schema: pa.Schema, batches: Iterable[pa.Table], like: Table
 ) -> None:
     from pyarrow import parquet
 
+    for at, kind in like.times:
+        schema = schema.set(at, schema.field(at).with_type(kind))
     named = pa.schema(field.with_name(name) for field, name in zip(schema, header, strict=True))
     with parquet.ParquetWriter(file, named) as writer:
         for batch in batches:
-            writer.write_table(batch.rename_columns(list(header)))
+            writer.write_table(batch.cast(schema).rename_columns(list(header)))

@@ -55,7 +55,8 @@ def test_a_loaded_policy_reads_the_score_the_same_way(score, tmp_path):
     again = policy.read_labelled(score, y, group).counts
     np.testing.assert_array_equal(again.weight, policy.counts.weight)
     assert not mf.monitor(policy, score, **rows, y_true=y).drifted
-    assert "score for 'approved'" in " ".join(repr(policy).split())
+    heading, table = policy.sections()[1:3]
+    assert "deciding 'approved'" in heading and table.chance.iloc[[0, -1]].tolist() == [0, 1]
 
 
 def test_two_probabilities_are_read_as_the_one_was():

@@ -145,7 +145,7 @@ def test_every_parameter_survives_a_clone():
         "single_threshold": False,
         "score_for": None,
     }
-    marked = {name: f"my {name}" for name in [*settings, "single_threshold"]}
+    marked = {name: f"my {name}" for name in mf.ScoreAdjuster().get_params()}
     assert clone(mf.ScoreAdjuster(**marked)).get_params() == marked
 
 

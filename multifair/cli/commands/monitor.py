@@ -6,12 +6,15 @@ from dataclasses import replace
 from multifair.cli import CHECK_FAILED
 from multifair.cli.inputs import policy_columns, source_of
 from multifair.cli.results import print_json, print_text
+from multifair.core.errors import InputError
 from multifair.core.policy_file import load
 from multifair.evaluation.monitor import monitor_counts
 from multifair.tables.monitoring import read_batch_counts
 
 
 def run(options: Namespace) -> int:
+    if (options.period or options.date_format) and not options.date:
+        raise InputError("--period and --date-format need a column of dates. Name it with --date.")
     policy = load(options.policy)
     names = policy.counts.names
     wanted = replace(
@@ -22,7 +25,7 @@ def run(options: Namespace) -> int:
         if_present=tuple(field for field in ("true", "weight") if not getattr(options, field)),
         partly_labelled=True,
     )
-    counts = read_batch_counts(policy, source_of(options), wanted, options.period)
+    counts = read_batch_counts(policy, source_of(options), wanted, options.period or "month")
     drift = monitor_counts(policy, counts, alpha=options.alpha)
     if options.json:
         print_json(

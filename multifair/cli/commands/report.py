@@ -46,4 +46,5 @@ def _read_for(policy: Policy, options: Namespace) -> Encoded:
     if not policy.rule.uses_scores:
         return read_counts(source_of(options), wanted, like=policy.counts)
     rows, _ = read_rows(source_of(options), wanted, like=policy.counts)
-    return replace(rows, predicted=policy.rule.black_box(rows.scores))
+    policy.rule.check_headings(rows.names.predictions, names.predictions)
+    return rows
