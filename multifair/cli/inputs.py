@@ -1,6 +1,7 @@
 """From the options to what should be read."""
 
 from argparse import Namespace
+from collections.abc import Sequence
 from pathlib import Path
 
 from multifair.core.errors import InputError
@@ -50,10 +51,7 @@ def labelled_columns(options: Namespace, prefix: str | None = None) -> Wanted:
 def policy_columns(options: Namespace, policy: Policy) -> Wanted:
     """The predictions and the groups: as the options name them, or else as the policy does."""
     names = policy.counts.names
-    groups = tuple(options.group or names.groups or ["group"])
-    fitted = [plain(name) for name in names.groups or ()]
-    if sorted(map(plain, groups)) == sorted(fitted):
-        groups = tuple(sorted(groups, key=lambda name: fitted.index(plain(name))))
+    groups = _in_order(options.group or names.groups or ["group"], names.groups or ())
     if not policy.rule.uses_scores:
         if options.scores:
             raise InputError("This policy was fitted on labels. Give --pred, not --scores.")
@@ -62,6 +60,15 @@ def policy_columns(options: Namespace, policy: Policy) -> Wanted:
     if options.pred or not scores:
         raise InputError("This policy was fitted on scores. Name their columns with --scores.")
     return Wanted(scores=scores, groups=groups)
+
+
+def _in_order(given: Sequence[str], fitted: Sequence[str]) -> tuple[str, ...]:
+    """A column with a name from the fit keeps its place; renamed ones fill the others in turn."""
+    by_name, places = {plain(name): name for name in given}, [plain(name) for name in fitted]
+    if not len(given) == len(by_name) == len(places) == len(set(places)):
+        return tuple(given)
+    renamed = (name for name in given if plain(name) not in places)
+    return tuple(by_name[place] if place in by_name else next(renamed) for place in places)
 
 
 def chosen_classes(texts: list[str] | None, classes: tuple[Label, ...]) -> list[Label] | None:
@@ -81,6 +88,8 @@ def refuse_overwriting(options: Namespace) -> None:
     if "-" in outputs and options.command != "apply":
         raise InputError(f"{options.command} writes to a file, not to standard output. Name one.")
     written = [Path(path).expanduser() for path in outputs if path not in (None, "-")]
+    if options.command == "report" and options.output.lower().endswith(".json"):
+        raise InputError("-o names the page: end it in .html. For the policy, see --save-policy.")
     for path in written:
         if path.is_file() and any(map(path.samefile, read)):
             raise InputError(f"{path} is an input, and will not be overwritten. Name another file.")

@@ -9,6 +9,9 @@ _PHRASES = {
     r"\bconstraint=None\b": "--constraint none",
     r"(?<= )(tolerance|confidence|loss|cv)=": r"--\1 ",
     r", or pass them as dates": ", or give --date-format",
+    r", or pass an array in the order of the classes": "",
+    r"If these are logits, apply": "Check that the prefix fits no other column. Percentages need "
+    "their % sign, and logits",
     r"but row \d+ is": "but one row is",  # the library sees a batch, not the file
 }
 _OPTIONS = {

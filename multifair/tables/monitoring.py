@@ -4,6 +4,8 @@ import warnings
 from functools import reduce
 from operator import add
 
+import pyarrow as pa
+
 from multifair.core.errors import InputError
 from multifair.core.policy import Policy
 from multifair.evaluation.monitor import BatchCounts, count_batch
@@ -32,7 +34,7 @@ def read_batch_counts(policy: Policy, source: Source, wanted: Wanted, period: st
                 sensitive_features=decoder.groups(batch),
                 y_true=decoder.labels(batch, "true") if "true" in fields else None,
                 sample_weight=batch["weight"] if "weight" in fields else None,
-                dates=batch["date"] if "date" in fields else None,
+                dates=_dates(selection, batch) if "date" in fields else None,
                 period=period,
             )
             for batch in selection.batches()
@@ -41,3 +43,9 @@ def read_batch_counts(policy: Policy, source: Source, wanted: Wanted, period: st
         if first is None:
             raise InputError(f"{source.name} has no rows.")
         return reduce(add, parts, first)
+
+
+def _dates(selection: Selection, batch: pa.Table) -> pa.ChunkedArray:
+    """A time belongs to the day of its own zone, as it does in Python."""
+    stored = dict(selection.table.times).get(selection.at["date"])
+    return batch["date"].cast(stored) if stored else batch["date"]

@@ -144,6 +144,8 @@ class Selection:
         at = self.at[field]
         if field == "weight" or field in self.scores:
             return self._number(field)
+        if field == "date" and at in dict(self.table.times):
+            return f"c{at}"
         if field == "date" and (date_format := self.table.source.date_format):
             advice = f", unlike --date-format {date_format!r} (%d is day, %m month, %Y year)."
             date = f"try_strptime({self._text(field)}, {literal(date_format)})"

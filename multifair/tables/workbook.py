@@ -1,5 +1,6 @@
 """Spreadsheets, which are copied to CSV so that their cells mean what a CSV file's would."""
 
+import warnings
 from pathlib import Path
 
 import pandas as pd
@@ -43,6 +44,12 @@ def copy_sheet(path: Path, source: Source, wanted: Wanted, copy: Path) -> tuple[
     best = [name for name in named if named[name] == max(named.values())]
     if len(best) > 1:
         raise InputError(f"{source.name} has the sheets {listed(best, 30)}. Choose with --sheet.")
+    if others := [name for name in named if named[name] > 1 and name not in best]:
+        warnings.warn(
+            f"Only the sheet {best[0]!r} of {source.name} is read, and not {listed(others)}, with "
+            "fewer of the columns. Choose with --sheet.",
+            stacklevel=2,
+        )
     cells, at = sheets[best[0]], found[best[0]][1]
     refuse_rows_above(cells[: at + 1].to_numpy().tolist(), wanted, source)
     cells[at + 1 :].to_csv(copy, index=False, lineterminator="\r\n")

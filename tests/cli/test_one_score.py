@@ -33,6 +33,9 @@ def test_a_score_for_the_first_class_from_fit_to_monitor(run, loans, score):
     decided = pd.read_csv("out.csv").adjusted
     assert decided.tolist() == same.predict(loans[score], **rows, ids=loans.id).tolist()
     assert run("monitor p.json l.csv --json").json["accuracy"] > 0.75
+    if score == "points":
+        run("report l.csv -o r.html --policy p.json")
+        assert "wrong way round" not in Path("r.html").read_text(encoding="utf-8")
 
 
 def test_audit_reads_one_probability_as_it_reads_both(run, loans):

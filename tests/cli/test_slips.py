@@ -19,6 +19,7 @@ def policy(run):
     [
         ("fit t.csv -o data.csv", "does not write .csv files"),
         ("report t.csv -o report.pdf", "does not write .pdf files"),
+        ("report t.csv -o p.json", "see --save-policy"),
         ("audit t.csv --group group id", "repeat --group for each column"),
         ("audit t.csv --group group,id", "--group, once for each column"),
         ("monitor p.json t.csv --period week", "Name it with --date"),
@@ -77,8 +78,34 @@ def test_dates_as_groups_are_what_they_are_in_python(run, table):
     assert ",2024-01-01," in run("apply p.json n.xlsx").out
 
 
+def test_a_renamed_group_column_cannot_take_anothers_place(run, table):
+    table = table.assign(a=(table.group == "A") * 1, b=(table.index % 10 < 5) * 1)
+    table.rename_axis("id").to_csv("n.csv")
+    table.rename_axis("id").rename(columns={"b": "c"}).to_csv("m.csv")
+    run("fit n.csv -o p.json --group a --group b")
+    renamed = run("apply p.json m.csv --id id --probabilities --group c --group a").out
+    same = run("apply p.json n.csv --id id --probabilities").out
+    assert renamed.splitlines()[1:] == same.splitlines()[1:]
+
+
+@pytest.mark.filterwarnings("ignore:The default load_merged_cells")
+def test_a_sheet_of_rows_is_not_passed_over_in_silence(run, table):
+    with pd.ExcelWriter("n.xlsx") as book:
+        table.to_excel(book, sheet_name="Jan")
+        table.rename(columns={"group": "grp"}).to_excel(book, sheet_name="Feb")
+    assert "not 'Feb'" in run("audit n.xlsx").err
+
+
+def test_a_stray_column_of_the_prefix_is_suspected(run, scored):
+    scored.assign(p_value=0.5).to_csv("n.csv", index=False)
+    assert "prefix fits no other column" in run("audit n.csv --scores p_", status=2).err
+
+
 def test_parquet_keeps_its_time_zones_and_durations(run, policy, table):
     table = table.assign(at=pd.Timestamp("2026-01-01", tz="Asia/Tokyo"), took=pd.Timedelta("1h"))
     table.to_parquet("n.parquet")
     run("apply p.json n.parquet -o out.parquet")
+    assert (
+        run("monitor p.json n.parquet --date at --json").json["periods"][1]["period"] == "2026-01"
+    )
     pd.testing.assert_frame_equal(pd.read_parquet("out.parquet").drop(columns="adjusted"), table)
