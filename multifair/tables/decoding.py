@@ -12,9 +12,9 @@ import pandas as pd
 import pyarrow as pa
 
 from multifair.core.counts import Counts
-from multifair.core.encoding import SCORE_ADVICE, Coded, encode_classes, encode_groups
+from multifair.core.encoding import Coded, encode_classes, encode_groups
 from multifair.core.errors import InputError
-from multifair.core.labels import Label, listed
+from multifair.core.labels import SCORE_ADVICE, Label, listed
 from multifair.tables.labels import matched, typed
 from multifair.tables.selection import Selection
 
