@@ -67,6 +67,12 @@ def largest_gap(rates: Floats) -> Floats:
     return np.fmax.reduce(spreads(rates), axis=-1, initial=np.nan)
 
 
+def lowest_ratio(rates: Floats) -> Floats:
+    """``rates[..., group, rate]`` to the least, over the rates, of lowest over highest."""
+    ratios = divide(np.fmin.reduce(rates, axis=-2), np.fmax.reduce(rates, axis=-2))
+    return np.fmin.reduce(ratios, axis=-1, initial=1)
+
+
 def rates_for(constraint: str, classes: tuple[Label, ...], only_classes: Any = None) -> Rates:
     """The rates that ``constraint`` compares, for decisions in ``only_classes`` if given."""
     if not isinstance(constraint, str) or constraint not in CONSTRAINTS:

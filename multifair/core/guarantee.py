@@ -35,7 +35,7 @@ def guarantee(program: Program, menu: Menu, rng: np.random.Generator) -> tuple[R
     for _ in range(5 if unsafe is not safe else 0):  # mixtures of the two are policies too
         middle = (unsafe + safe) / 2
         unsafe, safe = (unsafe, middle) if judge.breach(middle)[1] <= 0 else (middle, safe)
-    needed = np.zeros(program.counts.sizes.shape)
+    needed: Floats = np.zeros(program.counts.sizes.shape)
     if _is_gutted(program, plain.loss, program.loss(safe)):
         needed = risk.rows_needed(plain.shares)
     return menu.rule(safe), Guarantee(float(accuracy(plain.adjusted)), plain.loss, needed)

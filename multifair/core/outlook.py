@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from multifair.core.arrays import Floats
-from multifair.core.constraints import largest_gap
+from multifair.core.constraints import largest_gap, lowest_ratio
 from multifair.core.counts import Counts
 from multifair.core.display import Readable, Section
 from multifair.core.draws import generator
@@ -34,8 +34,10 @@ class Outlook(Readable):
     gap_upper : float
         The true gap is at most this, with 95% probability. It also allows for any (group, true
         class) that had no rows.
+    ratio : float
+        The expected lowest rate over the highest, for the rate where that is least.
     chance_within : float
-        The probability that the tolerance or ratio holds on new people.
+        The probability that the tolerance or ratio holds on new people; 1 with no constraint.
     cells : DataFrame
         Each (group, true class) with its rows and the standard deviation of its least certain
         constrained rate, the least certain first. More rows help most at the top.
@@ -50,6 +52,7 @@ class Outlook(Readable):
     gap_interval: tuple[float, float]
     gap_upper: float
     mean_gap: float
+    ratio: float
     chance_within: float
     cells: pd.DataFrame
 
@@ -74,14 +77,21 @@ def look_ahead(
     count = affordable(draws, bins.weight.size)
     posterior = Posterior.of(bins)
     centre = rates.of(posterior.mean @ decides)
+    has_rows = ~np.isnan(rates.of(counts.weight))
     parts, squares = [], np.zeros_like(centre)
     for tables in posterior.draws(decides, count, generator(random_state)):
         values = rates.of(tables)
         squares += np.nansum((values - centre) ** 2, axis=0)
         within = np.fmax.reduce(settings.excess(values), axis=-1) <= 1e-6
         figures = measure(tables * seen, rates, settings.loss)
+        figures["ratio"] = lowest_ratio(np.where(has_rows, values, np.nan))
         parts.append(figures | {"any_gap": largest_gap(values), "within": within})
     drawn = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    # The prior's even half keeps thin cells' gaps honest, but drags accuracy towards guessing.
+    centres = np.stack([Posterior.of(bins, even=0).mean, posterior.mean]) @ decides * seen
+    for name, (fair, dragged) in measure(centres, rates, settings.loss).items():
+        if "gap" not in name:
+            drawn[name] += fair - dragged
     spread = np.sqrt(squares / count)[:, :, None] * rates.conditions[rates.given]
     cells = pd.DataFrame(
         {
@@ -93,14 +103,15 @@ def look_ahead(
     return Outlook(
         constraint=settings.constraint or "term_by_term",
         accuracy=float(drawn["accuracy"].mean()),
-        accuracy_interval=_interval(drawn["accuracy"]),
+        accuracy_interval=_interval(np.clip(drawn["accuracy"], 0, 1)),
         loss=float(drawn["loss"].mean()),
         mean_detection_rate=float(drawn["mean_detection_rate"].mean()),
         gap=float(drawn["gap"].mean()),
         gap_interval=_interval(drawn["gap"]),
         gap_upper=float(np.quantile(drawn["any_gap"], 0.95)),
         mean_gap=float(drawn["mean_gap"].mean()),
-        chance_within=float(drawn["within"].mean()),
+        ratio=float(drawn["ratio"].mean()),
+        chance_within=float(drawn["within"].mean()) if settings.constraint else 1.0,
         cells=cells.sort_values(["uncertainty", "rows"], ascending=[False, True], kind="stable"),
     )
 

@@ -16,14 +16,21 @@ from multifair.core.counts import Counts
 from multifair.core.display import Readable, Section, plots
 from multifair.core.draws import draw_for_ids, draw_one, generator
 from multifair.core.encoding import (
-    SCORE_ADVICE,
     encode_classes,
     encode_groups,
     name_order,
     refuse_missing,
 )
 from multifair.core.errors import FairnessWarning
-from multifair.core.labels import Label, as_label, group_index, is_blank, label_array, positions
+from multifair.core.labels import (
+    SCORE_ADVICE,
+    Label,
+    as_label,
+    group_index,
+    is_blank,
+    label_array,
+    positions,
+)
 from multifair.core.losses import accuracy
 from multifair.core.outlook import Outlook, look_ahead
 from multifair.core.partitions import lazy_decisions, lazy_probabilities

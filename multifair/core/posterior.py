@@ -50,11 +50,12 @@ class Posterior:
     variance: Floats
 
     @classmethod
-    def of(cls, bins: Bins) -> "Posterior":
+    def of(cls, bins: Bins, even: float = 0.5) -> "Posterior":
+        """The share ``even`` of the prior is spread evenly, and the rest as all rows fall."""
         sizes = bins.weight.sum(axis=-1, keepdims=True)
         typical = bins.squares.sum() / bins.weight.sum()
         row = divide(bins.squares.sum(axis=-1, keepdims=True), sizes, typical)
-        prior = PRIOR_ROWS * (bins.pooled() + 1 / bins.weight.shape[-1]) / 2
+        prior = PRIOR_ROWS * ((1 - even) * bins.pooled() + even / bins.weight.shape[-1])
         mean, variance = bins.weight + prior * row, bins.squares + prior * row**2
         # The prior informs a cell's rates, and must not inflate the cell.
         scale = np.maximum(sizes / mean.sum(axis=-1, keepdims=True), _EMPTY)

@@ -11,14 +11,13 @@ import pandas as pd
 from multifair.core.arrays import Codes, Floats
 from multifair.core.columns import is_lazy, require_same_index, require_same_length, vector
 from multifair.core.encoding import (
-    SCORE_ADVICE,
     Coded,
     encode_classes,
     encode_groups,
     encode_weights,
 )
 from multifair.core.errors import InputError
-from multifair.core.labels import MAX_GROUPS, Label, listed, refuse_lookalikes
+from multifair.core.labels import MAX_GROUPS, SCORE_ADVICE, Label, listed, refuse_lookalikes
 from multifair.core.partitions import Partitions
 from multifair.core.policy import Policy
 from multifair.core.rows import encode_scores

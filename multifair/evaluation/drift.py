@@ -2,13 +2,14 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from multifair.core.arrays import divide
 from multifair.core.counts import Counts
-from multifair.core.display import Readable, Section
+from multifair.core.display import Readable, Section, plots
 from multifair.core.labels import listed
 from multifair.core.policy import Policy
 from multifair.evaluation.batches import BatchCounts
@@ -100,6 +101,10 @@ class Drift(Readable):
             "drifted": index.isin(self.table.loc[self.table["drifted"], "period"].unique()),
         }
         return pd.DataFrame(columns, index)
+
+    def plot(self, ax: Any = None) -> Any:
+        """Draw the largest changes since the fit, with their intervals."""
+        return plots().plot_drift(self, ax=ax)
 
     def sections(self) -> list[Section]:
         dated = len(self._names) > 1

@@ -6,10 +6,12 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from multifair.core.arrays import Codes
+from multifair.core.columns import require_same_length, vector
 from multifair.core.counts import Counts
-from multifair.core.encoding import require_same_length, vector
+from multifair.core.encoding import refuse_missing
 from multifair.core.errors import InputError
 from multifair.core.labels import joined
 from multifair.core.rows import Rows
@@ -78,18 +80,39 @@ def from_splitter(rows: Rows, cv: Any, groups: Any, n_given: int) -> Iterator[Fo
     kept = np.arange(n_given) if rows.kept is None else rows.kept
     place = np.full(n_given, -1)
     place[kept] = np.arange(len(rows))
-    if hasattr(cv, "split") and not isinstance(cv, str):
-        cell = np.full(n_given, rows.cell[0])
-        cell[kept] = rows.cell
-        if groups is not None:
-            groups = np.asarray(vector(groups, "groups"))
-            require_same_length({"y": cell, "groups": groups})
-        cv = cv.split(np.empty((n_given, 0)), cell, groups)
-    for train, test in cv:
-        train, test = (at[at >= 0] for at in (place[train], place[test]))
+    together = np.arange(n_given)
+    if groups is not None:
+        groups = np.asarray(vector(groups, "groups"))
+        require_same_length({"y": together, "groups": groups})
+        together = pd.factorize(groups)[0]
+        refuse_missing(int((together < 0).sum()), "groups")
+    cell = np.full(n_given, rows.cell[0])
+    cell[kept] = rows.cell
+    for train, test in _pairs(cv, cell, groups, place):
         if not len(train) or not len(test):
             raise InputError("cv gave a fold with no training rows or no test rows.")
+        if np.isin(together[kept[test]], together[kept[train]], kind="table").any():
+            raise InputError(
+                "cv gave a fold that tests on rows that it trains on."
+                if groups is None
+                else "cv puts rows with the same value of groups on both sides of a split. Give a "
+                "number of folds, or a splitter that uses groups, such as GroupKFold."
+            )
         yield _fold(rows, train, test)
+
+
+def _pairs(cv: Any, cell: Codes, groups: Any, place: Codes) -> Iterator[list[Codes]]:
+    """Each fold's places among the kept rows."""
+    try:
+        pairs = cv.split(np.empty((len(cell), 0)), cell, groups) if hasattr(cv, "split") else cv
+        for train, test in pairs:
+            yield [at[at >= 0] for at in (place[train], place[test])]
+    except (ValueError, TypeError, IndexError) as error:
+        raise InputError(
+            f"cv must give pairs of (train, test) positions, but: {error}"
+            + " Here groups marks rows that belong together, such as one person's; it is not the "
+            "sensitive feature." * ("groups" in str(error))
+        ) from error
 
 
 def _fold(rows: Rows, train: Codes, test: Codes) -> Fold:

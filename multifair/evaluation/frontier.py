@@ -14,6 +14,7 @@ from multifair.core.arrays import Floats
 from multifair.core.display import Readable, Section, plots, progress_bar
 from multifair.core.draws import new_salt
 from multifair.core.errors import InfeasibleError, InputError
+from multifair.core.losses import accuracy
 from multifair.core.metrics import measure
 from multifair.core.outlook import look_ahead
 from multifair.core.policy import Policy
@@ -21,7 +22,7 @@ from multifair.core.program import Program
 from multifair.core.rows import encode_rows
 from multifair.core.rules import Rule
 from multifair.core.settings import Settings, fraction
-from multifair.evaluation.tracing import corners
+from multifair.evaluation.tracing import corners, is_traceable
 
 _GRID = 12
 _OUTLOOKS = 24
@@ -43,7 +44,8 @@ class Frontier(Readable):
     black_box : Series
         The same figures for the unadjusted decisions.
     exact : bool
-        Whether the loss between rows is a straight line; otherwise the rows are a grid.
+        Whether the loss between rows is a straight line (with ``shrink``, the loss on the pooled
+        estimates); otherwise the rows are a grid.
     """
 
     table: pd.DataFrame
@@ -77,28 +79,37 @@ class Frontier(Readable):
             raise InputError("Give exactly one of tolerance, accuracy_budget and weight.")
         if weight is not None:
             share = fraction(weight, "weight")
-            objective = share * self.table.loss + (1 - share) * self.table.tolerance
-            tolerance = float(self.table.tolerance[objective.idxmin()])
-        elif accuracy_budget is not None:
-            tolerance = self._within(fraction(accuracy_budget, "accuracy_budget"))
-        adjuster = clone(self._adjuster).set_params(tolerance=tolerance)
-        if isinstance(tolerance, float) and tolerance in self._grid:
-            return adjuster.adopt(self._grid[tolerance])  # a refit could differ from its row
-        return adjuster.fit_encoded(self._data)
+            objective = share * self.table.loss + (1 - share) * self.table.gap.fillna(0)
+            tolerance = float(self.table.tolerance.iloc[objective.argmin()])
+        if accuracy_budget is None:
+            policy = self._at(fraction(tolerance, "tolerance"))
+        else:
+            policy = self._within(fraction(accuracy_budget, "accuracy_budget"))
+        return clone(self._adjuster).set_params(tolerance=policy.settings.tolerance).adopt(policy)
 
-    def _within(self, budget: float) -> float:
+    def _at(self, tolerance: float) -> Policy:
+        if tolerance in self._grid:
+            return self._grid[tolerance]  # a refit could differ from its row
+        adjuster = clone(self._adjuster).set_params(tolerance=tolerance)
+        return adjuster.solve(self._data, new_salt(adjuster.random_state))
+
+    def _within(self, budget: float) -> Policy:
         floor = self.black_box["accuracy"] - budget
         tolerances, accuracies = self.table.tolerance.to_numpy(), self.table.accuracy.to_numpy()
         enough = np.flatnonzero(accuracies >= floor - 1e-12)
-        if not len(enough):
-            raise InputError(
-                f"No policy on this frontier is within accuracy_budget={budget:g}: the best gives "
-                f"up {self.black_box['accuracy'] - accuracies.max():.4f}."
-            )
-        if not enough[0] or not self.exact:
-            return float(tolerances[enough[0]])
-        stretch = slice(enough[0] - 1, enough[0] + 1)
-        return float(np.interp(floor + 1e-9, accuracies[stretch], tolerances[stretch]))
+        trials = tolerances[enough].tolist()
+        if self.exact and len(enough) and enough[0]:
+            stretch = slice(enough[0] - 1, enough[0] + 1)
+            aims = floor + np.array([1e-9, 3e-4])
+            trials[:0] = np.interp(aims, accuracies[stretch], tolerances[stretch])
+        for tolerance in trials:  # ties, and shrink, bend the accuracy a little between corners
+            policy = self._at(float(tolerance))
+            if accuracy(policy.outcome.adjusted) >= floor - 1e-7:
+                return policy
+        raise InputError(
+            f"No policy on this frontier is within accuracy_budget={budget:g}: the best gives "
+            f"up {self.black_box['accuracy'] - accuracies.max():.4f}."
+        )
 
     def plot(self, ax: Any = None, chosen: Any = None) -> Any:
         """Draw the curve, with the black box and any ``chosen`` adjuster or policy marked."""
@@ -132,8 +143,8 @@ def frontier(
 ) -> Frontier:
     """Trace an adjuster's least loss against its tolerance.
 
-    The curve is exact for labels and for binary scores. With ``confidence``, or scores of more
-    than two classes, it is a grid.
+    The curve is exact for labels and for binary scores. With ``confidence``, scores of more than
+    two classes, or a program so large that it has thousands of corners, it is a grid.
 
     Parameters
     ----------
@@ -186,8 +197,9 @@ def frontier_encoded(
     settings = loosest.settings(counts)
     rates = settings.rates(counts.classes)
     exact = tolerances is None and settings.confidence is None and adjuster.has_fixed_menu(counts)
+    exact = exact and is_traceable(rates, counts)
     grid = {} if exact else _on_grid(loosest, data, tolerances, salt, progress)
-    points = _traced(loosest, data, settings, progress) if exact else _points(grid)
+    points, exact = _traced(loosest, data, settings, progress) if exact else (_points(grid), False)
 
     at = np.array(list(points))
     figures = measure(np.array([p.adjusted for p in points.values()]), rates, settings.loss)
@@ -213,18 +225,18 @@ class _Point:
 
 def _traced(
     adjuster: Adjuster, data: Encoded, settings: Settings, progress: bool
-) -> dict[float, _Point]:
+) -> tuple[dict[float, _Point], bool]:
     menu = adjuster.menu(data, settings)
     program = Program(data.counts, settings, menu.columns, adjuster.solver)
     with progress_bar(None, progress, "solves") as bar:
-        found = corners(program, bar.update)
+        found, is_whole = corners(program, bar.update)
     points = {}
     for tolerance, solution in found.items():
         rule = cache(lambda shares=solution.shares: menu.rule(shares))
         # With shrink, the program saw pooled estimates and not the fit rows themselves.
         adjusted = rule().outcome(data.counts).adjusted if settings.shrink else solution.adjusted
         points[tolerance] = _Point(adjusted, rule)
-    return points
+    return points, is_whole
 
 
 def _on_grid(

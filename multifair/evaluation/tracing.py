@@ -6,14 +6,31 @@ from typing import Any
 
 import numpy as np
 
+from multifair.core.constraints import Rates
+from multifair.core.counts import Counts
 from multifair.core.errors import InfeasibleError, SolverError
 from multifair.core.program import Program, Solution
 
 _PRECISION = 2e-7  # of the loss, or of the span of the costs
+_EFFORT = 3.5e15  # solves times the cube of the program's size, with which a solve's time grows
+_MOST_SOLVES = 1500
+_LARGEST = 25_000  # past this, a restart takes longer than a fresh solve
 
 
-def corners(program: Program, tick: Callable[[], Any]) -> dict[float, Solution]:
-    """The optimum at each corner, from the least feasible tolerance to where it stops binding."""
+def is_traceable(rates: Rates, counts: Counts) -> bool:
+    return _size(rates, counts) <= _LARGEST
+
+
+def _size(rates: Rates, counts: Counts) -> int:
+    """About how many coefficients a program for labels has."""
+    return len(rates) * counts.sizes.size
+
+
+def corners(program: Program, tick: Callable[[], Any]) -> tuple[dict[float, Solution], bool]:
+    """The optimum at each corner, from the least feasible tolerance to where it stops binding.
+
+    Also whether those are all: a large program has thousands, and gets only some.
+    """
 
     def at(tolerance: float) -> Solution:
         program.set_tolerance(tolerance)
@@ -27,19 +44,24 @@ def corners(program: Program, tick: Callable[[], Any]) -> dict[float, Solution]:
     if np.isnan(free.slope):
         raise SolverError("The frontier needs a solver that reports duals, as the default does.")
     precision = _PRECISION * min(1.0, max(abs(each.loss) for each in found.values()))
-    pending = [(narrowest, widest)]
-    while pending:
-        left, right = pending.pop()
+    most = min(_EFFORT / _size(program.rates, program.counts) ** 3, _MOST_SOLVES)
+
+    def middles(left: float, right: float) -> list[float]:
+        """Where the tangents meet, if the curve between them and the chord is still in doubt."""
         a, b = found[left], found[right]
         if right - left < 1e-9 or b.slope <= a.slope:
-            continue
-        # The curve lies between the chord and the two tangents, which meet here.
+            return []
         middle = left + (b.loss - a.loss - b.slope * (right - left)) / (a.slope - b.slope)
         chord = a.loss + (b.loss - a.loss) * (middle - left) / (right - left)
-        if left < middle < right and chord - (a.loss + a.slope * (middle - left)) > precision:
-            found[middle] = at(middle)
-            pending += [(middle, right), (left, middle)]
-    return _bends(dict(sorted(found.items())), precision / 100)
+        doubt = chord - (a.loss + a.slope * (middle - left))
+        return [middle] if left < middle < right and doubt > precision else []
+
+    # Each sweep refines the whole curve, in order, since a neighbour's answer is a good start.
+    while pending := [m for pair in pairwise(sorted(found)) for m in middles(*pair)]:
+        if len(found) + len(pending) > most:
+            break
+        found |= {middle: at(middle) for middle in pending}
+    return _bends(dict(sorted(found.items())), precision / 100), not pending
 
 
 def least_feasible(solve_at: Callable[[float], Any], widest: float) -> float:

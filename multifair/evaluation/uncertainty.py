@@ -28,24 +28,45 @@ def rate_intervals(counts: Counts, rates: Rates, miss: float) -> tuple[Floats, F
 
 def gap_interval(counts: Counts, rates: Rates, level: float) -> tuple[float, float]:
     """An interval for the true largest gap, from Newcombe's interval for each difference."""
-    values = rates.of(counts.weight)
-    having = (~np.isnan(values)).sum(axis=0)
-    differences = int((having * (having - 1)).sum())
+    differences = _differences(counts, rates)
     if not differences:
         return np.nan, np.nan
     # Any difference could overshoot by chance, but only the truly largest must not fall short.
     miss = (1 - level) / 2
-    strict_low, strict_high = rate_intervals(counts, rates, miss / differences)
+    lower, upper = _bounds(counts, rates, miss / differences)[0], _bounds(counts, rates, miss)[1]
+    return lower, min(upper, 1.0)
+
+
+def discounted(counts: Counts, rates: Rates) -> tuple[float, float]:
+    """The largest gap and the lowest ratio, less what they owe to being the worst of many.
+
+    These are estimates, not bounds: each difference is discounted by its own noise, and by more
+    where there are more to choose from.
+    """
+    miss = 0.5 / np.sqrt(max(_differences(counts, rates), 1))
+    low, high = rate_intervals(counts, rates, miss)
+    ratios = divide(np.fmin.reduce(high), np.fmax.reduce(low))
+    return _bounds(counts, rates, miss)[0], float(np.fmin.reduce(ratios, initial=1))
+
+
+def _differences(counts: Counts, rates: Rates) -> int:
+    having = (~np.isnan(rates.of(counts.weight))).sum(axis=0)
+    return int((having * (having - 1)).sum())
+
+
+def _bounds(counts: Counts, rates: Rates, miss: float) -> tuple[float, float]:
+    """The largest of the differences' lower bounds, and of their upper bounds."""
+    values = rates.of(counts.weight)
     low, high = rate_intervals(counts, rates, miss)
     lower = upper = 0.0
     for group, own in enumerate(values):
         difference = own - values
         difference[group] = np.nan
-        least = difference - np.hypot(own - strict_low[group], strict_high - values)
+        least = difference - np.hypot(own - low[group], high - values)
         most = difference + np.hypot(high[group] - own, values - low)
         lower = np.fmax.reduce(least, axis=None, initial=lower)
         upper = np.fmax.reduce(most, axis=None, initial=upper)
-    return float(lower), float(min(upper, 1))
+    return float(lower), float(upper)
 
 
 def p_value(counts: Counts, rates: Rates, rng: np.random.Generator) -> float:

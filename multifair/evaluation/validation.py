@@ -11,9 +11,9 @@ import pandas as pd
 
 from multifair.adjusters.base import Adjuster, Encoded, require_adjuster
 from multifair.core.arrays import Floats, divide
+from multifair.core.columns import require_same_index
 from multifair.core.display import Readable, Section, plots, progress_bar
 from multifair.core.draws import generator, new_salt
-from multifair.core.encoding import require_same_index
 from multifair.core.errors import InputError
 from multifair.core.metrics import measure
 from multifair.core.policy import Policy
@@ -179,7 +179,11 @@ def validate_encoded(
     total = int(cv) * repeats if isinstance(cv, Integral) else None
     for key, (train, test) in progress_bar(folds, progress, "folds", total):
         for name, each in adjusters.items():
-            policy = each.solve(train, new_salt(rng))
+            try:
+                policy = each.solve(train, new_salt(rng))
+            except InputError as error:
+                where = f"All the rows can be fitted, but not the training rows of fold {key[1]}."
+                raise type(error)(f"{where} {error}") from error
             held_out[name][key] = _before_and_after(policy, test, rng if sample else None)
     if not any(held_out.values()):
         raise InputError("cv gave no folds.")

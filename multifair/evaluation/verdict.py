@@ -5,16 +5,19 @@ from typing import Any, Literal
 
 import numpy as np
 
+from multifair.core.constraints import detection_rates, lowest_ratio
 from multifair.core.display import Readable, Section
 from multifair.core.errors import CollapseWarning, InputError
 from multifair.core.labels import as_label
 from multifair.core.losses import accuracy
 from multifair.core.policy import Policy
 from multifair.evaluation.audit import Audit
+from multifair.evaluation.uncertainty import discounted
 
 Kind = Literal["helps", "noise", "collapsed", "unchanged", "no_help"]
 _SIGNIFICANT = 0.05
 _WORTHWHILE = 0.9  # of the gap before
+_OVERSTATED = 0.1  # of the gap before
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -26,8 +29,10 @@ class Verdict(Readable):
     kind : {"helps", "noise", "collapsed", "unchanged", "no_help"}
     headline : str
         The finding, in one sentence.
+    advice : str
+        What to do next, or what qualifies the headline; it may be empty.
     details : tuple of str
-        The figures, and what to do next.
+        The figures, the advice and any warnings.
     gap_before, accuracy_before, p_value : float
         Of the black box, on the fit rows.
     gap_after, gap_upper, accuracy_after : float
@@ -36,6 +41,7 @@ class Verdict(Readable):
 
     kind: Kind
     headline: str
+    advice: str
     details: tuple[str, ...]
     gap_before: float
     gap_after: float
@@ -52,7 +58,7 @@ def policy_of(fitted: Any) -> Policy:
     """The policy itself, or that of a fitted adjuster."""
     if isinstance(fitted, Policy):
         return fitted
-    if not hasattr(fitted, "get_params"):
+    if not hasattr(type(fitted), "outlook") and not hasattr(fitted, "policy_"):
         raise InputError(f"Pass a policy or a fitted adjuster, not {type(fitted).__name__}.")
     if not hasattr(fitted, "policy_"):
         raise InputError(f"This {type(fitted).__name__} has no policy yet. Fit it first.")
@@ -65,10 +71,8 @@ def verdict(fitted: Any) -> Verdict:
     settings, outlook, before = policy.settings, policy.outlook(), Audit(policy.counts)
     about = outlook.constraint, settings.only_classes
     gap, p_value = before.gap(*about), before.p_value(*about)
-    # The largest gap is often a tiny cell's noise, which must not hide a sure gap elsewhere.
-    is_real = p_value <= _SIGNIFICANT or before.gap_interval(*about)[0] > 0
     concerns = policy.concerns()
-    kind, headline, advice = _finding(policy, gap, is_real, p_value)
+    kind, headline, advice = _finding(policy, before, p_value)
     if any(isinstance(concern, CollapseWarning) for concern in concerns):
         kind, headline, advice = "collapsed", "The policy has collapsed.", ""
     in_sample = settings.rates(policy.classes).gap(policy.outcome.adjusted)
@@ -78,10 +82,12 @@ def verdict(fitted: Any) -> Verdict:
         f"no forecast. Accuracy goes from {before.accuracy:.3f} to about {outlook.accuracy:.3f}, "
         f"and {policy.share_changed:.1%} of decisions change."
     )
-    details = [figures, advice, _cost_of_confidence(policy), *map(str, concerns)]
+    details = [figures, advice, _chance_of_holding(policy), _cost_of_confidence(policy)]
+    details += [_missed_floor(policy), *map(str, concerns)]
     return Verdict(
         kind,
         headline,
+        advice,
         tuple(filter(None, details)),
         gap_before=gap,
         gap_after=outlook.gap,
@@ -92,45 +98,103 @@ def verdict(fitted: Any) -> Verdict:
     )
 
 
-def _finding(policy: Policy, gap: float, is_real: bool, p_value: float) -> tuple[Kind, str, str]:
-    outlook = policy.outlook()
-    group_and_class = [as_label(part) for part in outlook.cells.index[0]]
-    thinnest = f"group {', '.join(map(repr, group_and_class[:-1]))} with true class "
-    thinnest += repr(group_and_class[-1])
+def _finding(policy: Policy, before: Audit, p_value: float) -> tuple[Kind, str, str]:
+    settings, outlook = policy.settings, policy.outlook()
+    about = outlook.constraint, settings.only_classes
+    gap, thinnest = before.gap(*about), _thinnest(policy)
     if np.isnan(gap):
         advice = "Add rows, so that two groups have the same true class."
         return "no_help", "No two groups can be compared on these rows.", advice
+    # The largest gap is often a tiny cell's noise, which must not hide a sure gap elsewhere.
+    is_real = p_value <= _SIGNIFICANT or before.gap_interval(*about)[0] > 0
     if policy.share_changed < 1e-9:
-        return "unchanged", "The policy changes no decision.", ""
+        advice = _why_it_stays(policy) if is_real else ""
+        return "unchanged", "The policy changes no decision.", advice
+    if is_real and (gain := _gain(policy, gap)):
+        return "helps", *gain
+    if settings.constraint is None:
+        return "no_help", "The policy does not aim to cut the gap.", _why_it_stays(policy)
     if not is_real:
         advice = (
             f"Groups that are treated alike would show a gap this large {p_value:.0%} of the time, "
             f"and correcting noise creates a real gap. Collect more rows, above all of {thinnest}"
         )
-        advice += "." if policy.settings.shrink else "; or use shrink, or a larger tolerance."
+        advice += "." if settings.shrink else "; or use shrink, or a larger tolerance."
         return "noise", "The original gap may be noise, and adjusting may do harm.", advice
-    if outlook.gap < _WORTHWHILE * gap:
-        points = 100 * (float(accuracy(policy.counts.weight)) - outlook.accuracy)
-        price = (
-            f"for {points:.1f} points of accuracy" if points >= 0.05 else "at no cost in accuracy"
-        )
-        cut = 1 - outlook.gap / gap
-        return "helps", f"The adjustment helps: it cuts the gap by about {cut:.0%}, {price}.", ""
-    asked = policy.settings.rates(policy.classes).gap(policy.outcome.adjusted)
+    if settings.rates(policy.classes).gap(policy.outcome.adjusted) >= _WORTHWHILE * gap:
+        headline = "The adjustment is not expected to cut the largest gap."
+        return "no_help", headline, _why_it_stays(policy)
     advice = (
-        "These settings allow about the gap that there is. Tighten them to cut it."
-        if asked >= _WORTHWHILE * gap
-        else f"The groups differ, but there are too few rows to say how, above all of {thinnest}."
+        "The groups differ, but the gap seen is partly noise, and correcting noise creates a real "
+        f"gap. Collect more rows, above all of {thinnest}."
     )
-    return "no_help", "The adjustment is not expected to cut the largest gap.", advice
+    return "no_help", "The adjustment may not cut the largest gap, and could widen it.", advice
+
+
+def _gain(policy: Policy, gap: float) -> tuple[str, str] | None:
+    """A headline and a caveat, if the outlook beats the black box even without its noise."""
+    outlook, rates = policy.outlook(), policy.settings.rates(policy.classes)
+    sure_gap, sure_ratio = discounted(policy.counts, rates)
+    points = 100 * (float(accuracy(policy.counts.weight)) - outlook.accuracy)
+    price = f"for {points:.1f} points of accuracy" if points >= 0.05 else "at no cost in accuracy"
+    if outlook.gap < min(_WORTHWHILE * gap, sure_gap):
+        cut, sure_cut = 1 - outlook.gap / gap, 1 - outlook.gap / sure_gap
+        caveat = (
+            f"Part of the gap before is noise. Without it the gap is about {sure_gap:.3f}, so the "
+            f"cut may be nearer {sure_cut:.0%}."
+        )
+        headline = f"The adjustment helps: it cuts the gap by about {cut:.0%}, {price}."
+        return headline, caveat if cut - sure_cut > _OVERSTATED else ""
+    # A rare decision can have a bad ratio without being the largest difference.
+    if policy.settings.min_ratio and 1 - outlook.ratio < _WORTHWHILE * (1 - sure_ratio):
+        ratio = lowest_ratio(rates.of(policy.counts.weight))
+        lift = f"it lifts the lowest ratio from {ratio:.2f} to about {outlook.ratio:.2f}"
+        return f"The adjustment helps: {lift}, {price}.", ""
+    return None
+
+
+def _thinnest(policy: Policy) -> str:
+    *group, true = (repr(as_label(part)) for part in policy.outlook().cells.index[0])
+    return f"group {', '.join(group)} with true class {true}"
+
+
+def _why_it_stays(policy: Policy) -> str:
+    if policy.settings.constraint is None:
+        return "It has no constraint. Choose one to cut the gap."
+    if policy.settings.shrink:
+        return "The gap is real, but shrink pools it away, or the settings allow it. Try without."
+    return "These settings allow about the gap that there is. Tighten them to cut it."
+
+
+def _chance_of_holding(policy: Policy) -> str:
+    settings, outlook = policy.settings, policy.outlook()
+    if settings.constraint is None or not (settings.tolerance or (settings.min_ratio or 1) < 1):
+        return ""
+    asked, text = f"tolerance of {settings.tolerance:g}", ""
+    if settings.min_ratio:
+        ratio = lowest_ratio(settings.rates(policy.classes).of(policy.counts.weight))
+        asked = f"ratio of {settings.min_ratio:g}"
+        text = f"The lowest ratio was {ratio:.3f}; expect {outlook.ratio:.3f}. "
+    text += f"The chance that the {asked} holds on new people is about {outlook.chance_within:.0%}."
+    is_doubtful = settings.confidence is None and outlook.chance_within < 0.9
+    return text + " Set confidence to raise it." * is_doubtful
+
+
+def _missed_floor(policy: Policy) -> str:
+    if policy.settings.min_rate is None or not policy.settings.shrink:
+        return ""
+    detected = detection_rates(policy.classes).of(policy.outcome.adjusted)
+    short = np.nanmax(policy.settings.min_rate - detected)
+    text = "With shrink, min_rate holds on the pooled estimates. The fit rows miss it by up to"
+    return f"{text} {short:.3f}." if short >= 0.0005 else ""
 
 
 def _cost_of_confidence(policy: Policy) -> str:
     if policy.guarantee is None:
         return ""
     plain, safe = policy.guarantee.plain_accuracy, float(accuracy(policy.outcome.adjusted))
+    price = f"{100 * (plain - safe):.1f} points of" if plain - safe >= 0.0005 else "no"
     return (
         f"Promising the constraint with {100 * (policy.settings.confidence or 0):g}% confidence "
-        "costs "
-        f"{100 * (plain - safe):.1f} points of accuracy ({plain:.3f} without it, {safe:.3f} with)."
+        f"costs {price} accuracy ({plain:.3f} without it, {safe:.3f} with)."
     )

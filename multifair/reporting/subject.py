@@ -112,4 +112,6 @@ def _like(policy: Policy, given: Any) -> Adjuster:
         scores = policy.rule.uses_scores
         given = ScoreAdjuster(single_threshold=single) if scores else LabelAdjuster()
     settings = {field.name: getattr(policy.settings, field.name) for field in fields(Settings)}
+    if isinstance(policy.rule, ThresholdRule) and policy.rule.for_first:
+        settings["score_for"] = policy.rule.score_for
     return clone(given).set_params(**settings, random_state=int(policy.salt, 16))

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from multifair.core.arrays import divide
 from multifair.core.constraints import spreads
-from multifair.core.errors import CollapseWarning
 from multifair.core.policy import Policy
 from multifair.evaluation.verdict import Verdict
 from multifair.reporting.effects import FEWEST_SHOWN
@@ -15,7 +15,7 @@ from multifair.reporting.wording import people_behind, percent, points, quoted
 STANDING = {
     "helps": ("good", "Helps"),
     "noise": ("caution", "Gap may be noise"),
-    "no_help": ("caution", "Does not help"),
+    "no_help": ("caution", "May not help"),
     "unchanged": ("neutral", "Changes nothing"),
     "collapsed": ("bad", "Collapses"),
 }
@@ -60,10 +60,9 @@ def summarise(subject: Subject, verdict: Verdict) -> Summary:
 
 def _reason(policy: Policy, verdict: Verdict) -> str:
     if verdict.kind == "collapsed":
-        collapse = next(c for c in policy.concerns() if isinstance(c, CollapseWarning))
         return (
-            f"{str(collapse).partition(' Ways out:')[0]} A small gap that comes from this is no "
-            "success: do not approve the policy unless this is what was meant."
+            f"{_what_collapsed(policy)} A small gap that comes from this is no success: do not "
+            "approve the policy unless this is what was meant."
         )
     if verdict.kind == "noise":
         return (
@@ -72,10 +71,19 @@ def _reason(policy: Policy, verdict: Verdict) -> str:
             "rows would settle it."
         )
     if verdict.kind == "unchanged":
-        return "The model’s own decisions are already the best that these settings allow."
-    if verdict.kind == "no_help":
-        return verdict.details[1]
-    return ""
+        best = "The model’s own decisions are already the best that these settings allow."
+        return verdict.advice or best
+    return verdict.advice
+
+
+def _what_collapsed(policy: Policy) -> str:
+    shares = np.stack([policy.counts.weight, policy.outcome.adjusted]).sum(axis=(1, 2))
+    before, after = shares / shares.sum(axis=1, keepdims=True)
+    fell, rose = (
+        f"{quoted(policy.classes[i])} from {percent(before[i])} to {percent(after[i])}"
+        for i in (divide(after, before, np.inf).argmin(), (after - before).argmax())
+    )
+    return f"It drops a class or ignores the model, and takes the decisions {fell} and {rose}."
 
 
 def _example(policy: Policy) -> str:

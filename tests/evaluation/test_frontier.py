@@ -103,3 +103,27 @@ def test_a_guarantee_gives_a_grid():
 def test_there_must_be_a_tolerance_to_vary(parameters, table):
     with pytest.raises(mf.InputError, match="varies the tolerance"):
         trace(table, **parameters)
+
+
+@pytest.mark.parametrize(("limit", "value"), [("_MOST_SOLVES", 12), ("_LARGEST", 100)])
+def test_a_program_with_too_many_corners_gives_a_grid(limit, value, monkeypatch):
+    rows = random_rows(0, 4, 5)
+    whole = trace(rows).table
+    monkeypatch.setattr(f"multifair.evaluation.tracing.{limit}", value)
+    curve = trace(rows)
+    assert not curve.exact
+    assert 4 < len(curve.table) <= 12 < len(whole)
+    on_the_curve = np.interp(curve.table.tolerance, whole.tolerance, whole.loss)
+    assert curve.table.loss.to_numpy() == pytest.approx(on_the_curve, abs=1e-6)
+
+
+@pytest.mark.parametrize("budget", [0.01, 0.02, 0.03])
+def test_the_accuracy_budget_holds_with_shrink(budget, audited):
+    rows = datasets.make_scenario(1000, random_state=3).rows
+    chosen = trace(rows, constraint="opportunity", shrink=True).pick(accuracy_budget=budget)
+    assert budget - 0.001 < audited(rows).accuracy - audited(rows, chosen).accuracy <= budget + 1e-7
+
+
+def test_a_weight_trades_the_loss_against_the_gap_not_the_tolerance():
+    curve = trace(random_rows(0), {"tolerances": [0, 1]})
+    assert curve.pick(weight=0.9).tolerance == 1

@@ -101,3 +101,28 @@ def test_a_group_too_rare_for_the_folds_is_named(rows):
 def test_bad_options_are_named(options, rows):
     with pytest.raises(mf.InputError, match=next(iter(options))):
         validate(rows, **options)
+
+
+@pytest.mark.filterwarnings("ignore:The groups parameter")
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"cv": [(np.arange(60), np.arange(10))]}, "tests on rows that it trains on"),
+        ({"cv": [(np.arange(60), [99])]}, "positions"),
+        ({"cv": [1, 2]}, "positions"),
+        ({"cv": KFold(3), "groups": np.arange(60) % 10}, "both sides"),
+        ({"groups": np.arange(60) // 30}, "not the sensitive feature"),
+        ({"groups": [None, *range(59)]}, "groups has 1 missing"),
+    ],
+)
+def test_folds_that_leak_or_cannot_be_made_are_refused(options, message, table):
+    with pytest.raises(mf.InputError, match=message):
+        mf.validate(
+            mf.LabelAdjuster(), table.y_pred, table.y, sensitive_features=table.group, **options
+        )
+
+
+def test_a_floor_that_only_a_fold_misses_is_blamed_on_the_fold(table):
+    adjuster = mf.LabelAdjuster(min_rate=0.6, random_state=0)
+    with pytest.raises(mf.InfeasibleError, match="All the rows can be fitted, but not"):
+        mf.validate(adjuster, table.y_pred, table.y, sensitive_features=table.group)

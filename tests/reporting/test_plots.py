@@ -177,3 +177,13 @@ def test_wrong_arguments_are_named(table, adjuster):
     ]:
         with pytest.raises(mf.InputError, match=words):
             call()
+
+
+def test_drift_is_drawn_at_its_size_with_the_largest_first():
+    y, group = [0, 1] * 200, ["$a$"] * 200 + ["_b"] * 200
+    adjuster = mf.LabelAdjuster().fit(y, y, sensitive_features=group)
+    drift = mf.monitor(adjuster, y[:200] + [0] * 200, sensitive_features=group)
+    ax = drift.plot(bare())
+    drifted = next(line for line in ax.lines if line.get_marker() == "D")
+    assert sorted(drifted.get_xdata()) == sorted(drift.moved["change"])
+    assert ax.get_yticklabels()[0].get_text().startswith("group _b: Pr(")

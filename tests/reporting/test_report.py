@@ -148,7 +148,10 @@ class TestSettings:
             ({"only_classes": "mid", "shrink": True}, "Only decisions for “mid” are compared"),
             ({"tolerance": 0.5}, "holds on new people is about 100%"),
             ({"loss": "macro"}, "each group and class equally"),
-            ({"loss": [[0, 10, 10], [1, 0, 1], [1, 1, 0]]}, "always decides 'high'. A small gap"),
+            (
+                {"loss": [[0, 10, 10], [1, 0, 1], [1, 1, 0]]},
+                "“high” from 33.3% to 100",
+            ),
         ],
     )
     def test_each_is_put_in_words(self, settings, words, large, read):
@@ -218,3 +221,11 @@ def test_a_picture_too_large_for_a_page_is_left_out(read):
     result = report(mf.LabelAdjuster("parity", min_ratio=0.8), rows)
     assert "too many groups and classes to draw" in read(result, "gains")
     assert "Every other prediction stands" in read(result, "policy")
+
+
+def test_a_loaded_score_for_the_first_class_keeps_its_alternatives(read):
+    rng = np.random.default_rng(0)
+    y, group = rng.integers(2, size=(2, 400))
+    scores = rng.normal(-2.0 * y, 1 + group)
+    policy = mf.ScoreAdjuster(score_for=0).fit(scores, y, sensitive_features=group).policy_
+    assert "Not computed" not in read(mf.report(policy, scores, y, sensitive_features=group))

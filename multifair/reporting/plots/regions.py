@@ -111,7 +111,8 @@ def _by_scores(policy: Policy, rows: Rows | None, group: int, target: int) -> li
         return []
     own = rows.take(rows.group == group)
     assert own.scores is not None
-    score = own.scores[:, target] if own.scores.ndim == 2 else own.scores * (2 * target - 1)
+    is_for = target != getattr(policy.rule, "for_first", False)
+    score = own.scores[:, target] if own.scores.ndim == 2 else own.scores * (1 if is_for else -1)
     values, rank = np.unique(-score, return_inverse=True)
     totals = np.bincount(2 * rank + (own.true == target), own.weight, 2 * len(values))
     steps = totals.reshape(-1, 2)
