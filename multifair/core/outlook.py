@@ -57,11 +57,12 @@ class Outlook(Readable):
     cells: pd.DataFrame
 
     def sections(self) -> list[Section]:
+        gap = "that is unknown" if np.isnan(self.gap) else f"of {self.gap:.3f}"
         return [
             "On new people, expect an accuracy of {:.3f} (95% interval {:.3f} to {:.3f}) ".format(
                 self.accuracy, *self.accuracy_interval
             )
-            + f"and a {self.constraint} gap of {self.gap:.3f} "
+            + f"and a {self.constraint} gap {gap} "
             f"(95% sure to be at most {self.gap_upper:.3f}). The least certain cells:",
             self.cells.head(_CELLS_SHOWN),
         ]

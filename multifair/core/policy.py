@@ -10,7 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from multifair.core.arrays import Codes, Floats, divide
-from multifair.core.columns import is_lazy, require_same_index, require_same_length
+from multifair.core.columns import headings, is_lazy, require_same_index, require_same_length
 from multifair.core.concerns import concerns_about
 from multifair.core.counts import Counts
 from multifair.core.display import Readable, Section, plots
@@ -175,7 +175,7 @@ class Policy(Readable):
         )
         inputs: Any
         if self.rule.uses_scores:
-            inputs = encode_scores(predictions, self.classes, "predictions")
+            inputs = self.read_scores(predictions)
         else:
             coded = encode_classes(predictions, "predictions", SCORE_ADVICE)
             inputs = coded.recoded(self.classes, "predictions", "classes")
@@ -185,6 +185,18 @@ class Policy(Readable):
         require_same_length({"predictions": inputs, "sensitive_features": group.codes})
         return inputs, group.recoded(self.groups, "sensitive_features", "groups")
 
+    def read_scores(self, predictions: Any) -> Floats:
+        """Check scores, and that their columns' names do not contradict how they will be read."""
+        scores = encode_scores(predictions, self.classes, "predictions")
+        self.check_headings(headings(predictions, "predictions"))
+        return scores
+
+    def check_headings(self, given: tuple[str, ...] | None) -> None:
+        fitted = self.counts.names.predictions
+        # pandas heads an unnamed column "0" when it saves one, which says nothing of class 0.
+        if given != ("0",) or "0" in (fitted or ()):
+            self.rule.check_headings(given, fitted)
+
     def read_labelled(
         self, predictions: Any, y: Any, sensitive_features: Any, sample_weight: Any = None
     ) -> Rows:
@@ -193,6 +205,7 @@ class Policy(Readable):
         rows = encode_rows(
             predictions, y, sensitive_features, sample_weight, scores=scores, like=self.counts
         )
+        self.check_headings(rows.names.predictions)
         return replace(rows, predicted=self.rule.black_box(rows.scores)) if scores else rows
 
     @cached_property

@@ -20,7 +20,6 @@ from multifair.core.errors import InputError
 from multifair.core.labels import MAX_GROUPS, SCORE_ADVICE, Label, listed, refuse_lookalikes
 from multifair.core.partitions import Partitions
 from multifair.core.policy import Policy
-from multifair.core.rows import encode_scores
 from multifair.evaluation.periods import PERIODS, encode_periods
 
 
@@ -178,7 +177,7 @@ def _places(cells: Codes, policy: Policy) -> tuple[Codes, ...]:
 
 def _read_predictions(policy: Policy, predictions: Any) -> tuple[Floats | None, Coded]:
     if policy.rule.uses_scores:
-        scores = encode_scores(predictions, policy.classes, "predictions")
+        scores = policy.read_scores(predictions)
         return scores, Coded(policy.rule.black_box(scores), policy.classes)
     predicted = encode_classes(predictions, "predictions", SCORE_ADVICE)
     strange = [label for label in predicted.labels if label not in policy.classes]

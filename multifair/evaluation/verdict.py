@@ -77,9 +77,14 @@ def verdict(fitted: Any) -> Verdict:
         kind, headline, advice = "collapsed", "The policy has collapsed.", ""
     in_sample = settings.rates(policy.classes).gap(policy.outcome.adjusted)
     figures = (
-        f"The {outlook.constraint} gap was {gap:.3f}. On new people expect {outlook.gap:.3f} "
+        f"The {outlook.constraint} gap is unknown, and may be as large as {outlook.gap_upper:.3f}. "
+        if np.isnan(gap)
+        else f"The {outlook.constraint} gap was {gap:.3f}. On new people expect {outlook.gap:.3f} "
         f"(95% sure to be at most {outlook.gap_upper:.3f}); the {in_sample:.3f} on the fit rows is "
-        f"no forecast. Accuracy goes from {before.accuracy:.3f} to about {outlook.accuracy:.3f}, "
+        "no forecast. "
+    )
+    figures += (
+        f"Accuracy goes from {before.accuracy:.3f} to about {outlook.accuracy:.3f}, "
         f"and {policy.share_changed:.1%} of decisions change."
     )
     details = [figures, advice, _chance_of_holding(policy), _cost_of_confidence(policy)]

@@ -1,5 +1,5 @@
 import datetime
-from functools import cache
+from functools import cache, partial
 
 import dask.dataframe as dd
 import numpy as np
@@ -91,3 +91,14 @@ LATE = ["2025-03-31 23:30", "2025-04-01 00:30"]
 def test_a_time_counts_on_the_date_that_it_shows(dates):
     assert period_names(encode_periods(dates, "quarter"), "quarter") == ["2025Q1", "2025Q2"]
     assert set(period_names(encode_periods(dates, "week"), "week")) == {"2025-03-31/2025-04-06"}
+
+
+def test_a_column_named_for_the_other_class_is_refused_wherever_a_policy_reads_it():
+    approved = np.tile([0.9, 0.6, 0.3, 0.2], 10)
+    scores = pd.DataFrame({"p_approved": approved, "p_denied": 1 - approved})
+    y, groups = np.where(approved > 0.5, "approved", "denied"), {"sensitive_features": [0, 1] * 20}
+    policy = mf.ScoreAdjuster().fit(scores, y, **groups).policy_
+    assert policy.predict(scores.p_denied, **groups).tolist() == y.tolist()
+    for use in policy.predict, partial(mf.monitor, policy), partial(mf.report, policy, y=y):
+        with pytest.raises(mf.InputError, match="'p_approved' is named as a score for 'approved'"):
+            use(scores.p_approved, **groups)

@@ -81,3 +81,10 @@ def test_thin_cells_do_not_drag_the_accuracy_of_an_unchanged_model(from_confusio
     assert outlook.accuracy == pytest.approx(10 / 11, abs=0.005)
     assert outlook.loss == pytest.approx(1 - outlook.accuracy)
     assert outlook.chance_within == 1
+
+
+def test_a_gap_that_cannot_be_measured_is_called_unknown(from_confusions, fit):
+    adjuster = fit(from_confusions({"a": [[8, 2], [0, 0]], "b": [[0, 0], [2, 8]]}))
+    for text in repr(mf.verdict(adjuster)), repr(adjuster.outlook()):
+        assert "unknown" in text
+        assert "nan" not in text
