@@ -12,36 +12,17 @@ import venv
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from scipy.special import softmax
 
 from multifair import InputError, datasets
+from multifair.datasets.sources import find_predictions
 
 HERE = Path(__file__).parent
 PEERS = (
     "fairlearn==0.15.0 error-parity==0.3.11 ecos holisticai==1.0.14 jax flax optax aif360==0.6.1"
 )
 MILLION = 1_000_000
-
-# job: (rows, classes, groups), the ratio aimed at, our contender, and the peers'
-JOBS = {
-    "fit labels, 5 classes": ((MILLION, 5, 2), 200, "multifair_labels", "holisticai_labels"),
-    "the same, 2,000 rows": ((2000, 5, 2), 5, "multifair_labels", "holisticai_labels"),
-    "fit labels, 2 classes": ((MILLION, 2, 2), 10, "multifair_labels", "aif360_labels"),
-    "apply labels": ((MILLION, 2, 2), 3, "multifair_labels:apply", "aif360_labels:apply"),
-    "fit binary scores": (
-        (MILLION, 2, 4), 5, "multifair_scores", "error_parity_scores", "fairlearn_scores"
-    ),
-    "apply binary scores": (
-        (MILLION, 2, 4), 2, "multifair_scores:apply", "error_parity_scores:apply",
-        "fairlearn_scores:apply",
-    ),
-    "one row": ((100_000, 2, 4), 5, "multifair_one_row", "error_parity_one_row"),
-    "frontier": ((100_000, 2, 4), 50, "multifair_frontier", "error_parity_frontier"),
-    "confusion matrices": ((MILLION, 5, 4), 100, "multifair_confusions", "fairlearn_confusions"),
-    "audit with intervals": ((100_000, 2, 4), 200, "multifair_intervals", "fairlearn_intervals"),
-    "fit multiclass scores": ((10_000, 5, 4), 50, "multifair_scores", "row_by_row_program"),
-    "reduction on Adult": (None, 2, "multifair_reduction", "fairlearn_reduction"),
-}  # fmt: skip
 
 
 def generated(n_rows, n_classes, n_groups, seed):
@@ -62,6 +43,39 @@ def adult():
     people = datasets.load_adult()
     y, group = (people.y == ">50K").to_numpy(int), (people.group == "Male").to_numpy(int)
     return {"X": people.X.to_numpy(float), "y": y, "group": group}
+
+
+def census():
+    """10,000 rows of income quintiles by race, from a boosted model's saved predictions."""
+    path = find_predictions("acs_income5")
+    if path is None:
+        raise InputError("the data folder has no predictions/acs_income5.csv.")
+    rows = pd.read_csv(path).sample(10_000, random_state=0)
+    scores = rows.filter(like="p_").to_numpy()
+    return {"y": rows.y.to_numpy(), "group": pd.factorize(rows.group)[0], "scores": scores}
+
+
+# job: a loader or (rows, classes, groups), the ratio aimed at, our contender, and the peers'
+JOBS = {
+    "fit labels, 5 classes": ((MILLION, 5, 2), 200, "multifair_labels", "holisticai_labels"),
+    "the same, 2,000 rows": ((2000, 5, 2), 5, "multifair_labels", "holisticai_labels"),
+    "fit labels, 2 classes": ((MILLION, 2, 2), 10, "multifair_labels", "aif360_labels"),
+    "apply labels": ((MILLION, 2, 2), 3, "multifair_labels:apply", "aif360_labels:apply"),
+    "fit binary scores": (
+        (MILLION, 2, 4), 5, "multifair_scores", "error_parity_scores", "fairlearn_scores"
+    ),
+    "apply binary scores": (
+        (MILLION, 2, 4), 2, "multifair_scores:apply", "error_parity_scores:apply",
+        "fairlearn_scores:apply",
+    ),
+    "one row": ((100_000, 2, 4), 5, "multifair_one_row", "error_parity_one_row"),
+    "frontier": ((100_000, 2, 4), 50, "multifair_frontier", "error_parity_frontier"),
+    "confusion matrices": ((MILLION, 5, 4), 100, "multifair_confusions", "fairlearn_confusions"),
+    "audit with intervals": ((100_000, 2, 4), 200, "multifair_intervals", "fairlearn_intervals"),
+    "fit multiclass scores": ((10_000, 5, 4), 50, "multifair_scores", "row_by_row_program"),
+    "the same, on census income": (census, 50, "multifair_scores", "row_by_row_program"),
+    "reduction on Adult": (adult, 2, "multifair_reduction", "fairlearn_reduction"),
+}  # fmt: skip
 
 
 def peers_python(folder):
@@ -103,7 +117,7 @@ def main():
             if options.jobs and not any(word in job for word in options.jobs):
                 continue
             try:
-                np.savez(path, **(generated(*size, options.seed) if size else adult()))
+                np.savez(path, **(size() if callable(size) else generated(*size, options.seed)))
             except (InputError, OSError) as error:
                 print(f"Skipped {job}: {error}", file=sys.stderr)
                 continue

@@ -84,6 +84,7 @@ def compare(
     tolerances: Any = (0.0, 0.02, 0.05, 0.1),
     only_classes: Any = None,
     loss: Any = "micro",
+    score_for: Any = None,
     held_out: tuple[Any, ...] | None = None,
     cv: int = 5,
     random_state: Any = None,
@@ -99,7 +100,7 @@ def compare(
         Each model's scores by name, as for `ScoreAdjuster`, on rows that none was trained on.
     y, sensitive_features, sample_weight : array-like
         As for ``fit``.
-    constraint, only_classes, loss
+    constraint, only_classes, loss, score_for
         As for `ScoreAdjuster`.
     tolerances : number or array-like
     held_out : tuple, optional
@@ -121,7 +122,7 @@ def compare(
         raise InputError("compare needs a constraint; its unprocessed rows are those with none.")
     models, rng = _by_name(scores, "scores"), generator(random_state)
     salt = new_salt(rng)
-    adjuster = ScoreAdjuster(constraint, only_classes=only_classes, loss=loss)
+    adjuster = ScoreAdjuster(constraint, only_classes=only_classes, loss=loss, score_for=score_for)
     fit_rows = {}
     for name, values in models.items():
         with _blaming(name):

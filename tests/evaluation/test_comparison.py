@@ -109,3 +109,13 @@ def test_bad_input(change, message):
     given = dict(zip(["scores", "y", "sensitive_features"], people(200, 0), strict=True))
     with pytest.raises(mf.InputError, match=message):
         mf.compare(**given | change)
+
+
+def test_scores_may_be_for_the_first_class():
+    rng = np.random.default_rng(0)
+    y, group = rng.integers(2, size=(2, 600))
+    score = y + rng.normal(0, 0.7, 600)
+    options = {"sensitive_features": group, "tolerances": 0.05, "random_state": 0}
+    rising = mf.compare({"model": score}, y, **options).table
+    falling = mf.compare({"model": -score}, y, score_for=0, **options).table
+    np.testing.assert_allclose(falling.accuracy, rising.accuracy, atol=0.005)
