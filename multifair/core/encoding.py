@@ -11,7 +11,6 @@ import pyarrow as pa
 from multifair.core.arrays import Codes, Floats
 from multifair.core.columns import (
     Vector,
-    headings,
     require_same_index,
     require_same_length,
     split_columns,
@@ -22,7 +21,6 @@ from multifair.core.factorize import SAMPLE, factorize
 from multifair.core.labels import (
     MAX_CLASSES,
     MAX_GROUPS,
-    SCORE_ADVICE,
     Label,
     as_label,
     is_blank,
@@ -32,19 +30,15 @@ from multifair.core.labels import (
 )
 
 __all__ = [
-    "SCORE_ADVICE",
     "Coded",
-    "Vector",
     "encode_classes",
     "encode_groups",
     "encode_weights",
-    "headings",
     "name_order",
     "numbers",
     "refuse_missing",
     "require_same_index",
     "require_same_length",
-    "split_columns",
     "vector",
 ]
 
