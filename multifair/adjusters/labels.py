@@ -15,7 +15,7 @@ from multifair.core.label_table import LabelTable, label_bins
 from multifair.core.menu import Menu
 from multifair.core.policy import Policy
 from multifair.core.posterior import Bins
-from multifair.core.program import Columns
+from multifair.core.program import Columns, refuse_large_program
 from multifair.core.rows import encode_rows
 from multifair.core.settings import Settings
 from multifair.core.shrinkage import shrunk
@@ -100,6 +100,10 @@ class LabelMenu(Menu):
 
     def __init__(self, counts: Counts, settings: Settings) -> None:
         self._counts = counts
+        if settings.constraint is not None:  # before the columns are built, which takes seconds
+            rates = settings.rates(counts.classes)
+            terms = np.count_nonzero(rates.conditions @ counts.weight, axis=-1)
+            refuse_large_program(int(terms[:, rates.given].sum()), counts)
         weight = shrunk(label_bins(counts)) if settings.shrink else counts.weight
         n_classes = len(counts.classes)
         # A prediction that a group never received keeps its label, unless a guarantee covers it.

@@ -11,7 +11,6 @@ import pyarrow as pa
 from multifair.core.arrays import Codes, Floats
 from multifair.core.columns import (
     Vector,
-    require_same_index,
     require_same_length,
     split_columns,
     vector,
@@ -28,19 +27,6 @@ from multifair.core.labels import (
     positions,
     spelling,
 )
-
-__all__ = [
-    "Coded",
-    "encode_classes",
-    "encode_groups",
-    "encode_weights",
-    "name_order",
-    "numbers",
-    "refuse_missing",
-    "require_same_index",
-    "require_same_length",
-    "vector",
-]
 
 _GROUP_ADVICE = "If this is an id, choose another column; if it is an age or the like, band it."
 

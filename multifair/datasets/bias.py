@@ -6,14 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from multifair.core.encoding import (
-    Coded,
-    encode_classes,
-    encode_groups,
-    require_same_index,
-    require_same_length,
-    vector,
-)
+from multifair.core.columns import require_same_index, require_same_length, vector
+from multifair.core.encoding import Coded, encode_classes, encode_groups
 from multifair.core.errors import InputError
 from multifair.datasets.arguments import check_number, own_stream
 

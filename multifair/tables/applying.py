@@ -63,9 +63,7 @@ def apply_policy(
                     f"{source.name} already has a column {name!r}. Name another with --column."
                 )
         decoder = Decoder.like(Selection(table, wanted), policy.counts)
-        policy.rule.check_headings(
-            decoder.selection.names.predictions, policy.counts.names.predictions
-        )
+        policy.check_headings(decoder.selection.names.predictions)
         if wanted.key and policy.share_by_chance:
             _warn_of_shared_ids(decoder.selection)
         schema = table.fetch(f"FROM {table.scan} LIMIT 0").schema

@@ -20,7 +20,7 @@ def read_batch_counts(policy: Policy, source: Source, wanted: Wanted, period: st
     with open_table(source, wanted) as table:
         selection = Selection(table, wanted)
         decoder, fields = Decoder.like(selection, policy.counts), selection.at
-        policy.rule.check_headings(selection.names.predictions, policy.counts.names.predictions)
+        policy.check_headings(selection.names.predictions)
         if wanted.weight and "weight" not in fields:
             warnings.warn(
                 f"The policy was fitted with the weights in {wanted.weight!r}, which {source.name} "

@@ -46,5 +46,5 @@ def _read_for(policy: Policy, options: Namespace) -> Encoded:
     if not policy.rule.uses_scores:
         return read_counts(source_of(options), wanted, like=policy.counts)
     rows, _ = read_rows(source_of(options), wanted, like=policy.counts)
-    policy.rule.check_headings(rows.names.predictions, names.predictions)
+    policy.check_headings(rows.names.predictions)
     return rows
