@@ -220,9 +220,12 @@ def fairlearn_intervals(d):
     return run, lambda f: (f.overall["accuracy"], f.difference()[["detection", "false"]].max())
 
 
-def learner():
+def learner(d):
     from sklearn.ensemble import HistGradientBoostingClassifier
+    from sklearn.linear_model import LogisticRegression
 
+    if d.linear:
+        return LogisticRegression(max_iter=1000)
     return HistGradientBoostingClassifier(
         max_iter=40, max_depth=3, learning_rate=0.2, early_stopping=False, random_state=0
     )
@@ -239,7 +242,7 @@ def multifair_reduction(d):
     from multifair.training import ReductionClassifier
 
     # fairlearn bounds the distance from the overall rate, so take the gap that it reached.
-    model = ReductionClassifier(learner(), tolerance=d.peer_gap, random_state=0)
+    model = ReductionClassifier(learner(d), tolerance=d.peer_gap, random_state=0)
     return (
         lambda: model.fit(d.X, d.y, sensitive_features=d.group),
         lambda fitted: expected(fitted.predict_proba(d.X)[:, 1], d),
@@ -250,7 +253,7 @@ def fairlearn_reduction(d):
     from fairlearn.reductions import EqualizedOdds, ExponentiatedGradient
 
     def fit():
-        model = ExponentiatedGradient(learner(), EqualizedOdds(difference_bound=TOLERANCE))
+        model = ExponentiatedGradient(learner(d), EqualizedOdds(difference_bound=TOLERANCE))
         model.fit(d.X, d.y, sensitive_features=d.group)
         return model
 

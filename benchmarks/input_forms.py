@@ -60,6 +60,7 @@ REASONS = {
     "list": "a list holds a Python object for each value, and each must be visited",
     "object": "every row points to a Python object, and the pointers must be hashed",
     "text": "every row's characters must be hashed, where integers are their own codes",
+    "enum": "its names must be converted from polars' layout, a fixed cost that small calls feel",
 }
 
 

@@ -39,10 +39,12 @@ def generated(n_rows, n_classes, n_groups, seed):
     return {"y": y, "group": group, "predicted": predicted, "scores": scores}
 
 
-def adult():
+def adult(linear=False):
     people = datasets.load_adult()
     y, group = (people.y == ">50K").to_numpy(int), (people.group == "Male").to_numpy(int)
-    return {"X": people.X.to_numpy(float), "y": y, "group": group}
+    X = people.X.to_numpy(float)
+    X = (X - X.mean(axis=0)) / np.maximum(X.std(axis=0), 0.1)
+    return {"X": X, "y": y, "group": group, "linear": linear}
 
 
 def census():
@@ -74,7 +76,8 @@ JOBS = {
     "audit with intervals": ((100_000, 2, 4), 200, "multifair_intervals", "fairlearn_intervals"),
     "fit multiclass scores": ((10_000, 5, 4), 50, "multifair_scores", "row_by_row_program"),
     "the same, on census income": (census, 50, "multifair_scores", "row_by_row_program"),
-    "reduction on Adult": (adult, 2, "multifair_reduction", "fairlearn_reduction"),
+    "reduction, boosting": (adult, 2, "multifair_reduction", "fairlearn_reduction"),
+    "reduction, logistic": (lambda: adult(True), 2, "multifair_reduction", "fairlearn_reduction"),
 }  # fmt: skip
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
+from threadpoolctl import threadpool_limits
 
 from multifair.adjusters.calibration import calibrations
 from multifair.adjusters.labels import LabelMenu
@@ -40,7 +41,8 @@ def mixture_menu(rows: Rows, settings: Settings, solver: Any) -> Menu:
             "name a few only_classes, choose a constraint other than term_by_term, or use "
             "LabelAdjuster."
         )
-    return MixtureMenu(rows, settings, solver)
+    with threadpool_limits(1, "blas"):  # the search's products are too small to gain from threads
+        return MixtureMenu(rows, settings, solver)
 
 
 class MixtureMenu(Menu):
