@@ -5,12 +5,11 @@ from typing import Any
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
-from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 
 from multifair.core.arrays import Codes, Floats
 from multifair.core.errors import InputError
-from multifair.training.learners import take, weight_keyword
+from multifair.training.learners import fresh, is_frozen, take, weight_keyword
 from multifair.training.mixture import Learner, MixtureClassifier
 from multifair.training.sample import Sample
 
@@ -77,6 +76,11 @@ class GroupBlindClassifier(MixtureClassifier):
                 f"estimator must have predict_proba, and {type(estimator).__name__} does not. "
                 "Wrap it in CalibratedClassifierCV, or use ReductionClassifier."
             )
+        if is_frozen(estimator) and not isinstance(estimator, FrozenEstimator):
+            raise InputError(
+                "estimator is a Pipeline whose last step is frozen, and whose other steps would be "
+                "trained again. Wrap the whole trained Pipeline in FrozenEstimator."
+            )
         return _LeastCost(estimator, sample, self.cv)
 
     def _decisions(self, X: Any) -> Iterator[Codes]:
@@ -118,7 +122,7 @@ class _LeastCost(Learner):
         seen, labels = np.unique(self._label[rows], return_inverse=True)
         weight = self._sample.rows.weight
         weights = {} if weight is None else {weight_keyword(estimator): weight[rows]}
-        return clone(estimator).fit(take(self._sample.X, rows), labels, **weights), seen
+        return fresh(estimator).fit(take(self._sample.X, rows), labels, **weights), seen
 
     def respond(self, costs: Floats) -> tuple[Floats, Codes]:
         rule = costs.reshape(-1, self._n_classes)[self._cells]

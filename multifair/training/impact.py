@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 from sklearn import config_context
-from sklearn.base import clone
 from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.impute import SimpleImputer
@@ -26,7 +25,14 @@ from multifair.core.errors import InputError
 from multifair.core.labels import label_array
 from multifair.core.settings import fraction
 from multifair.training.inputs import comparable, read_groups
-from multifair.training.learners import seeded, take, weight_keyword
+from multifair.training.learners import (
+    fresh,
+    is_frozen,
+    require_classifier,
+    seeded,
+    take,
+    weight_keyword,
+)
 
 _Z = 1.645  # one-sided, 95%
 _MOST_CATEGORIES = 100
@@ -73,6 +79,10 @@ def predictability(
     """
     selection_rate = fraction(selection_rate, "selection_rate", above_zero=True)
     min_ratio = fraction(min_ratio, "min_ratio", above_zero=True)
+    if estimator is not None:
+        require_classifier(estimator)
+    if is_frozen(estimator):
+        raise InputError("estimator is frozen, but each fold must train it. Pass it unwrapped.")
     group, rng = comparable(read_groups(X, sensitive_features)), generator(random_state)
     splits = _splits(cv, X, group, rng)
     attempts = _default_attempts(_as_frame(X)) if estimator is None else [(estimator, X)]
@@ -230,7 +240,7 @@ def _mistaken(model: Any, X: Any, group: Coded, splits: list[tuple[Codes, Codes]
         known, hidden = group.codes[train], group.codes[test]
         balance = len(train) / n_groups / np.bincount(known)[known]
         with config_context(enable_metadata_routing=False):
-            fitted = clone(model).fit(take(X, train), known, **{weight_keyword(model): balance})
+            fitted = fresh(model).fit(take(X, train), known, **{weight_keyword(model): balance})
         scores = _scores(fitted, take(X, test), n_groups)
         own = scores[np.arange(len(test)), hidden, None]
         np.add.at(mistakes, hidden, (scores > own) + (scores == own) / 2)

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from sklearn.utils.validation import validate_data
 
 from multifair.core.arrays import Floats
@@ -16,6 +17,8 @@ from multifair.core.encoding import (
 from multifair.core.errors import InputError
 from multifair.core.labels import listed, ordered, refuse_lookalikes
 from multifair.training.learners import row_numbers
+
+_MANY_GROUPS = 20
 
 
 def numeric_features(estimator: Any, X: Any, **options: Any) -> Any:
@@ -53,7 +56,19 @@ def comparable(group: Coded) -> Coded:
             f"There is only one group, {labels[0]!r}, in {len(group.codes):,} sample(s). "
             "Fairness compares two or more."
         )
+    if len(labels) > max(_MANY_GROUPS, len(group.codes) / 2):
+        raise InputError(
+            f"sensitive_features has {len(labels):,} groups in {len(group.codes):,} rows, so it "
+            "looks like an id. Choose another column, or band its values."
+        )
     return Coded(group.recoded(labels, "sensitive_features", "groups"), labels)
+
+
+def require_weighted_groups(totals: NDArray[Any]) -> None:
+    if np.count_nonzero(totals) < 2:
+        raise InputError(
+            "Only one group has a sample_weight above 0. Fairness compares two or more."
+        )
 
 
 def read_weights(X: Any, sample_weight: Any) -> Floats:

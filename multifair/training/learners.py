@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 from sklearn import get_config
-from sklearn.base import clone
+from sklearn.base import clone, is_regressor
+from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
-from sklearn.utils import _safe_indexing, indexable
+from sklearn.utils import InputTags, _safe_indexing, get_tags, indexable
 
 from multifair.core.arrays import Codes
 from multifair.core.errors import InputError
@@ -30,12 +31,39 @@ def take(X: Any, rows: Codes) -> Any:
     return _safe_indexing(indexable(X)[0], rows)
 
 
+def require_classifier(estimator: Any) -> None:
+    decides = hasattr(estimator, "predict") or hasattr(estimator, "predict_proba")
+    if isinstance(estimator, type) or not (decides and hasattr(estimator, "fit")):
+        raise InputError(
+            f"estimator must be a classifier, such as LogisticRegression(), not {estimator!r:.60}."
+        )
+    if hasattr(estimator, "__sklearn_tags__") and is_regressor(estimator):
+        raise InputError(f"estimator must be a classifier, not {type(estimator).__name__}.")
+
+
+def is_frozen(estimator: Any) -> bool:
+    """Whether ``fit`` would leave the estimator, or a pipeline's last step, as it is."""
+    if isinstance(estimator, Pipeline):
+        return is_frozen(estimator[-1])
+    return isinstance(estimator, FrozenEstimator)
+
+
+def input_tags(estimator: Any) -> InputTags:
+    has_tags = hasattr(estimator, "__sklearn_tags__")
+    return get_tags(estimator).input_tags if has_tags else InputTags()
+
+
+def fresh(estimator: Any) -> Any:
+    """A clone; or a copy, of a learner that has only ``fit`` and ``predict``."""
+    return clone(estimator, safe=False)
+
+
 def seeded(estimator: Any, rng: np.random.Generator) -> Any:
     """A clone with every unset ``random_state`` set, lest it draw on NumPy's global generator."""
-    copy = clone(estimator)
+    copy = fresh(estimator)
     unset = [
         name
-        for name, value in copy.get_params().items()
+        for name, value in getattr(copy, "get_params", dict)().items()
         if name.rpartition("__")[2] == "random_state" and value is None
     ]
     return copy.set_params(**{name: int(rng.integers(2**31)) for name in unset}) if unset else copy

@@ -13,7 +13,6 @@ from numpy.typing import NDArray
 from sklearn import config_context
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils import get_tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from multifair.core.arrays import Codes, Floats
@@ -28,7 +27,7 @@ from multifair.core.losses import accuracy, cost_table
 from multifair.core.program import Program
 from multifair.core.settings import Settings, checked_settings
 from multifair.training.inputs import read_classes, read_weights
-from multifair.training.learners import row_numbers, seeded
+from multifair.training.learners import input_tags, require_classifier, row_numbers, seeded
 from multifair.training.sample import Sample, read_sample
 from multifair.training.search import Search
 
@@ -120,11 +119,7 @@ class MixtureClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator, ABC)
         """
         if not isinstance(self.max_iter, Integral) or self.max_iter < 1:
             raise InputError(f"max_iter must be a whole number from 1 up, not {self.max_iter!r}.")
-        if not hasattr(self.estimator, "fit") or isinstance(self.estimator, type):
-            raise InputError(
-                f"estimator must be a classifier, such as LogisticRegression(), not "
-                f"{self.estimator!r:.60}."
-            )
+        require_classifier(self.estimator)
         rng = generator(self.random_state)
         salt = new_salt(rng)
         sample = read_sample(X, y, sensitive_features, sample_weight, rng)
@@ -174,7 +169,7 @@ class MixtureClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator, ABC)
         )
         if settings.constraint is None and settings.min_rate is None:
             return rows.counts, search
-        search.run(thorough=learner.is_quick)
+        search.run(thorough=learner.is_quick, small=sample.is_small())
         if not search.left:
             warnings.warn(
                 f"The search reached max_iter={self.max_iter}. The constraint holds, but perhaps "
@@ -237,7 +232,7 @@ class MixtureClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator, ABC)
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.non_deterministic = True
-        tags.input_tags = get_tags(self.estimator).input_tags
+        tags.input_tags = input_tags(self.estimator)
         return tags
 
 

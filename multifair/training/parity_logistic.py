@@ -15,6 +15,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.validation import check_is_fitted
 
 from multifair.core.arrays import Codes, Flags, Floats
+from multifair.core.columns import require_same_index
 from multifair.core.encoding import Coded
 from multifair.core.errors import InputError
 from multifair.core.labels import label_array, listed
@@ -24,6 +25,7 @@ from multifair.training.inputs import (
     read_classes,
     read_groups,
     read_weights,
+    require_weighted_groups,
 )
 
 _UNLABELLED = (-1, "-1")  # NumPy makes text of a -1 among words
@@ -173,6 +175,16 @@ class ParityLogisticRegression(ClassifierMixin, BaseEstimator):
         best = (scores > 0).astype(int) if scores.ndim == 1 else scores.argmax(axis=1)
         return self.classes_[best]
 
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The accuracy on the labelled rows."""
+        require_same_index({"X": X, "y": y, "sample_weight": sample_weight})
+        decided, true = self.predict(X), read_classes(X, y)
+        unlabelled = [c in _UNLABELLED and c not in self.classes_.tolist() for c in true.labels]
+        weight = read_weights(X, sample_weight) * ~np.take(unlabelled, true.codes)
+        if not weight.any():
+            raise InputError("y has no labelled row to score. A y of -1 marks an unlabelled one.")
+        return float(np.average(decided == label_array(true.labels)[true.codes], weights=weight))
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
@@ -189,10 +201,7 @@ def _group_means(group: Coded, weight: Floats, chosen: Flags) -> Any:
             f"{listed(lacking)} have none. Add some, drop the unlabelled rows, or, if -1 is a "
             "class, rename it."
         )
-    if present.sum() < 2:
-        raise InputError(
-            "Only one group has a sample_weight above 0. Fairness compares two or more."
-        )
+    require_weighted_groups(totals)
     rows = np.flatnonzero(weight * chosen)
     codes = group.codes[rows]
     entries = (weight[rows] / totals[codes], (codes, rows))

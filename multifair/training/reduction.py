@@ -5,13 +5,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone, is_regressor
 from sklearn.dummy import DummyClassifier
-from sklearn.frozen import FrozenEstimator
 
 from multifair.core.arrays import Codes, Floats
 from multifair.core.errors import InputError
-from multifair.training.learners import take, weight_keyword
+from multifair.training.learners import fresh, is_frozen, take, weight_keyword
 from multifair.training.mixture import Learner, MixtureClassifier
 from multifair.training.sample import Fold, Sample, is_memorised
 
@@ -69,10 +67,8 @@ class ReductionClassifier(MixtureClassifier):
     estimators_: list[Any]
 
     def _learner(self, estimator: Any, sample: Sample, costs: Floats) -> Learner:
-        if isinstance(estimator, FrozenEstimator):
+        if is_frozen(estimator):
             raise InputError(f"estimator is frozen, but a reduction retrains it. {_OTHER_WAY}")
-        if hasattr(estimator, "__sklearn_tags__") and is_regressor(estimator):
-            raise InputError(f"estimator must be a classifier, not {type(estimator).__name__}.")
         sample.refuse_more_than(len(sample.rows.classes), "classes")
         return _Retraining(estimator, sample, self.cv, costs)
 
@@ -156,7 +152,21 @@ class _Retraining(Learner):
         weight = savings[cell[repeated], labels] * given[repeated]
         weight *= given.sum() / weight.sum()  # so that regularisation keeps its strength
         features = take(self._X, rows[repeated])
-        return clone(self._estimator).fit(features, labels, **{self._keyword: weight})
+        present = np.bincount(labels) > 0
+        model = fresh(self._estimator)
+        model.fit(features, (present.cumsum() - 1)[labels], **{self._keyword: weight})
+        return model if present.all() else _Renumbered(model, np.flatnonzero(present))
+
+
+@dataclass(frozen=True, eq=False)
+class _Renumbered:
+    """A model of only some classes. Learners such as XGBoost refuse a gap in their numbers."""
+
+    estimator: Any
+    classes_: Codes
+
+    def predict(self, X: Any) -> Codes:
+        return self.classes_[_predicted(self.estimator, X)]
 
 
 def _always(decided: int) -> Any:

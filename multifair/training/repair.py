@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 from multifair.core.arrays import Codes, Floats
 from multifair.core.columns import headings
 from multifair.core.errors import InputError
-from multifair.core.labels import label_array
+from multifair.core.labels import label_array, listed
 from multifair.core.settings import fraction
 from multifair.training.inputs import comparable, numeric_features, read_groups
 
@@ -61,7 +61,7 @@ class QuantileRepair(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
             )
         self._features = [_Feature([column[rows] for rows in members]) for column in values.T]
         self._groups, self._names = group.labels, headings(sensitive_features, "sensitive_features")
-        self.groups_ = label_array(group.labels)
+        self.groups_, self._columns = label_array(group.labels), _columns(X)
         return self
 
     def transform(self, X: Any, *, sensitive_features: Any = None) -> Any:
@@ -69,6 +69,12 @@ class QuantileRepair(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         check_is_fitted(self, "groups_")
         amount = fraction(self.amount, "amount")
         values = numeric_features(self, X, reset=False)
+        # scikit-learn compares only names that are text.
+        if self._columns and _columns(X) not in ([], self._columns):
+            raise InputError(
+                f"X has the columns {listed(_columns(X))}, but at fit time it had "
+                f"{listed(self._columns)}. Pass the same ones, in the same order."
+            )
         group = read_groups(X, sensitive_features, self._names)
         codes = group.recoded(self._groups, "sensitive_features", "groups")
         repaired = np.empty(values.shape, order="F")
@@ -79,6 +85,8 @@ class QuantileRepair(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
                 repaired[rows, column] = (1 - amount) * own + amount * target
         if isinstance(X, pd.DataFrame):
             return pd.DataFrame(repaired, X.index, X.columns, copy=False)
+        if hasattr(X, "get_columns"):  # a polars frame
+            return type(X)(dict(zip(X.columns, repaired.T, strict=True)))
         return repaired
 
     def fit_transform(self, X: Any, y: Any = None, *, sensitive_features: Any = None) -> Any:
@@ -137,6 +145,10 @@ def _leaders(quantiles: Floats, middles: list[Floats], counts: Sequence[Codes]) 
     while (leader[leader] != leader).any():  # that middle may lie under a wider tie still
         leader = leader[leader]
     return leader
+
+
+def _columns(X: Any) -> list[Any]:
+    return X.columns.tolist() if isinstance(X, pd.DataFrame) else []
 
 
 def _members(codes: Codes, n_groups: int) -> list[Codes]:

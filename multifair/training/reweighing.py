@@ -8,16 +8,28 @@ import pandas as pd
 from sklearn import config_context
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin
 from sklearn.linear_model import LogisticRegression
-from sklearn.utils import get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from multifair.core.arrays import Floats, divide
+from multifair.core.columns import require_same_index
 from multifair.core.draws import generator
-from multifair.core.errors import ThinDataWarning
-from multifair.core.labels import group_index, joined, label_index
-from multifair.training.inputs import comparable, read_classes, read_groups, read_weights
-from multifair.training.learners import seeded, weight_keyword
+from multifair.core.errors import InputError, ThinDataWarning
+from multifair.core.labels import group_index, joined, label_array, label_index
+from multifair.training.inputs import (
+    comparable,
+    read_classes,
+    read_groups,
+    read_weights,
+    require_weighted_groups,
+)
+from multifair.training.learners import (
+    input_tags,
+    is_frozen,
+    require_classifier,
+    seeded,
+    weight_keyword,
+)
 
 
 def _inner_has(method: str) -> Any:
@@ -64,11 +76,18 @@ class Reweighing(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
         self, X: Any, y: Any, *, sensitive_features: Any = None, sample_weight: Any = None
     ) -> Self:
         """Fit the estimator. ``sample_weight`` enters the shares, and multiplies the result."""
+        require_classifier(self._chosen())
+        if is_frozen(self.estimator):
+            raise InputError(
+                "estimator is frozen, so it would ignore the weights. Pass it unwrapped, or use "
+                "an adjuster, which needs no retraining."
+            )
         group = comparable(read_groups(X, sensitive_features, y=y, sample_weight=sample_weight))
         true, weight = read_classes(X, y), read_weights(X, sample_weight)
         shape = (len(group.labels), len(true.labels))
         cell = np.ravel_multi_index((group.codes, true.codes), shape)
         seen = np.bincount(cell, weight, shape[0] * shape[1]).reshape(shape)
+        require_weighted_groups(seen.sum(axis=1))
         independent = np.outer(seen.sum(axis=1), seen.sum(axis=0) / seen.sum())
         factors = divide(independent, seen)
         if empty := np.argwhere((seen == 0) & (independent > 0)).tolist():
@@ -83,7 +102,8 @@ class Reweighing(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
         # The weights are ours, so the estimator need not have asked for them.
         with config_context(enable_metadata_routing=False):
             weights = {weight_keyword(estimator): weight * np.nan_to_num(factors).take(cell)}
-            self.estimator_ = estimator.fit(X, y, **weights)
+            estimator.fit(X, label_array(true.labels)[true.codes], **weights)
+        self.estimator_ = estimator
         columns = label_index(true.labels, "class")
         self.weights_ = pd.DataFrame(factors, group_index(group.labels), columns)
         return self
@@ -101,6 +121,11 @@ class Reweighing(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
     def decision_function(self, X: Any) -> Floats:
         """The fitted estimator's scores."""
         return self._fitted.decision_function(X)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The accuracy."""
+        require_same_index({"X": X, "y": y, "sample_weight": sample_weight})
+        return float(super().score(X, y, sample_weight))
 
     @property
     def classes_(self) -> Any:
@@ -124,5 +149,5 @@ class Reweighing(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags = get_tags(self._chosen()).input_tags
+        tags.input_tags = input_tags(self._chosen())
         return tags

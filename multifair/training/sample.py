@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from multifair.adjusters.outputs import folds
 from multifair.core.arrays import Codes, Flags, divide
@@ -13,6 +14,7 @@ from multifair.training.inputs import read_classes, read_groups
 from multifair.training.learners import take
 
 MAX_NUMBERS = 250_000_000
+_MANY_ROWS, _FEW_VALUES, _ROWS_COMPARED = 5000, 100, 1000
 Fold = tuple[Codes, Codes]
 
 
@@ -27,6 +29,13 @@ class Sample:
 
     def folds(self, cv: Any) -> list[Fold]:
         """Pairs of (train, test) positions, which test every row once."""
+        if hasattr(cv, "get_metadata_routing") and cv.get_metadata_routing().consumes(
+            "split", ["groups"]
+        ):
+            raise InputError(
+                f"cv is a {type(cv).__name__}, which needs to know whose each row is. Pass its "
+                "splits instead: cv=list(splitter.split(X, y, groups=person))."
+            )
         X, y = self._given
         place = np.full(len(y), -1)
         place[slice(None) if self.rows.kept is None else self.rows.kept] = range(len(self.rows))
@@ -39,6 +48,20 @@ class Sample:
                 "never. Use a number of folds, or a splitter such as KFold."
             )
         return [(train, test) for train, test in pairs if len(test)]
+
+    def is_small(self) -> bool:
+        """Whether there are few rows, or few that differ in their features."""
+        if len(self.rows) <= _MANY_ROWS:
+            return True
+        if not isinstance(self.X, np.ndarray | pd.DataFrame | list):
+            return False
+        some = take(self.X, np.linspace(0, len(self.rows) - 1, _ROWS_COMPARED, dtype=np.intp))
+        seen = set()
+        for row in some if isinstance(some, list) else np.asarray(some):
+            seen.add(repr(row.tolist() if isinstance(row, np.ndarray) else row))
+            if len(seen) > _FEW_VALUES:
+                return False
+        return True
 
     def refuse_more_than(self, per_row: int, what: str) -> None:
         if len(self.rows) * per_row > MAX_NUMBERS:

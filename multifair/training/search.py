@@ -17,7 +17,6 @@ Respond = Callable[[Floats], Offer]
 _STEADY_ROUNDS = 30  # past this, steadied prices cost more to compute and find no more
 _NEGLIGIBLE = 0.2  # of the standard error of the plain classifier's loss
 _EXACT = 2e-7  # of the dearest error: just above what the program adds to break ties
-_MANY_ROWS = 5000
 _SHORTFALL = 1e3  # the price of missing min_rate, in dearest errors
 
 
@@ -40,11 +39,11 @@ class Search:
         self._program = SearchProgram(counts, settings, as_columns(offers), _SHORTFALL * dearest)
         self._ever_beaten = False
 
-    def run(self, *, thorough: bool) -> None:
+    def run(self, *, thorough: bool, small: bool) -> None:
         """Search. ``thorough`` suits a learner whose answers cost next to nothing."""
         if not self._approach() or thorough:
             generate(self._program, self._cheapest, self.left, self._negligible)
-        self._finish_exactly()
+        self._finish_exactly(small)
 
     def _approach(self) -> bool:
         """Ask at steadied prices; say whether that left nothing worth gaining."""
@@ -60,16 +59,16 @@ class Search:
         self._ask(prices)
         return [self.offers[self._charges(prices).argmin()]]
 
-    def _finish_exactly(self) -> None:
+    def _finish_exactly(self, small: bool) -> None:
         """A learner whose every answer was the best known may be exact: take it to the optimum.
 
-        On many rows, one that never repeats an answer would creep closer at a high price in fits.
+        Unless the problem is ``small``, one that never repeats itself would creep for many fits.
         """
         while self.left and not self._ever_beaten:
             solution = self._program.solve()
             offer = self._ask(solution.prices)
             repeats = len({each.effect.tobytes() for each in self.offers}) < len(self.offers)
-            creeping = not repeats and self._program.counts.n_rows > _MANY_ROWS
+            creeping = not repeats and not small
             if gain(offer, solution) <= max(self._exact, creeping * self._negligible / 10):
                 return
             self._program.add(as_columns([offer]))

@@ -50,7 +50,7 @@ class GroupedRepair(QuantileRepair):
 
 def differences(estimator):
     reasons = {"check_supervised_y_2d": "a one-column y is taken without a warning"}
-    return reasons if isinstance(estimator, GroupedParity) else {}
+    return {} if isinstance(estimator, GroupedRepair) else reasons
 
 
 @pytest.mark.filterwarnings("ignore")

@@ -87,6 +87,12 @@ def test_an_exact_learner_reaches_the_optimum(
     assert len(model.weights_) <= (n_groups - 1) * n_classes**2 + 1
 
 
+def test_many_rows_of_few_values_reach_the_optimum():
+    data = problem(170, 4, 3, rows=8000)
+    found = decisions(ReductionClassifier, data, "parity")[2]
+    assert 1 - found.accuracy == pytest.approx(optimum(*data, "parity"), abs=1e-6)
+
+
 @BOTH
 def test_a_ratio(kind):
     data = problem(1)
