@@ -133,9 +133,10 @@ class MixtureMenu(Menu):
             for panel, block in zip(self._own, blocks, strict=True)
         ]
         weight, squares, decides = zip(*parts, strict=True)
-        by_group = sparse.block_diag([d.reshape(-1, d.shape[-1]) for d in decides], format="csc")
+        tables = [sparse.csc_array(each.reshape(-1, each.shape[-1])) for each in decides]
+        by_group = sparse.block_diag(tables, format="csc")
         bins = Bins(np.array(weight), np.array(squares), shared=False)
-        return bins, sparse.csc_array(by_group)[:, np.argsort(np.concatenate(blocks))]
+        return bins, by_group[:, np.argsort(np.concatenate(blocks))]
 
 
 def _label_optimum(

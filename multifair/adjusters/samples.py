@@ -55,7 +55,7 @@ class Sample:
         sizes = self.sizes
         quota = np.ceil(most * np.sqrt(sizes) / np.sqrt(sizes).sum())  # rare classes keep more
         step = divide(sizes, quota, 0)[self.true]
-        picks = np.diff(np.floor((self.weight / step).cumsum() + 0.4321), prepend=0)
+        picks = np.diff(np.floor(divide(self.weight, step, 0).cumsum() + 0.4321), prepend=0)
         light = self.weight < step
         weight = np.where(light, picks * step, self.weight)
         kept = np.flatnonzero(weight)

@@ -238,3 +238,14 @@ def test_validate_and_frontier_work():
 def test_too_many_rates_are_refused():
     with pytest.raises(mf.InputError, match="6,000 rates to hold; the limit for scores is 2,500"):
         fitted(*people(3000, classes=10, groups=60))
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_shrinking_many_rows_where_a_group_lacks_a_class():
+    scores, y, group = people(8000)
+    group[y == 0] = 0
+    shrunk, plain = (
+        decided(fitted(scores, y, group, tolerance=0.1, shrink=shrink), scores, y, group)
+        for shrink in (True, False)
+    )
+    assert np.einsum("gii", shrunk - plain).sum() / len(y) == pytest.approx(0, abs=0.01)
