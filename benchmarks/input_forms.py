@@ -61,6 +61,7 @@ REASONS = {
     "object": "every row points to a Python object, and the pointers must be hashed",
     "text": "every row's characters must be hashed, where integers are their own codes",
     "enum": "its names must be converted from polars' layout, a fixed cost that small calls feel",
+    "float": "each column must be copied to integers and checked, in fresh memory",
 }
 
 

@@ -138,11 +138,7 @@ class Counts:
             raise InputError(
                 f"There is only one group, {self.groups[0]!r}. Fairness compares two or more."
             )
-        if len(self.groups) > _MANY_GROUPS and len(self.groups) > self.n_rows / 2:
-            raise InputError(
-                f"There are {len(self.groups)} groups in {self.n_rows} rows. "
-                "The group column looks like an id: choose another, or band its values."
-            )
+        refuse_id_like(len(self.groups), self.n_rows)
         self._refuse_mismatched_classes()
         return self
 
@@ -185,6 +181,14 @@ def _share_names(table: Floats) -> bool:
     if min(predicted[stray].sum(), true[unused].sum()) < _ENOUGH_ROWS:
         return True
     return bool(mostly_right.mean() > 0.5 and not unused[stands_for[stray]].any())
+
+
+def refuse_id_like(n_groups: int, n_rows: int) -> None:
+    if n_groups > max(_MANY_GROUPS, n_rows / 2):
+        raise InputError(
+            f"There are {n_groups:,} groups in {n_rows:,} rows. "
+            "The group column looks like an id: choose another, or band its values."
+        )
 
 
 def refuse_oversize(n_classes: int, n_groups: int) -> None:

@@ -8,6 +8,7 @@ from sklearn.utils.validation import validate_data
 
 from multifair.core.arrays import Floats
 from multifair.core.columns import require_same_index, require_same_length
+from multifair.core.counts import refuse_id_like
 from multifair.core.encoding import (
     Coded,
     encode_classes,
@@ -17,8 +18,6 @@ from multifair.core.encoding import (
 from multifair.core.errors import InputError
 from multifair.core.labels import listed, ordered, refuse_lookalikes
 from multifair.training.learners import row_numbers
-
-_MANY_GROUPS = 20
 
 
 def numeric_features(estimator: Any, X: Any, **options: Any) -> Any:
@@ -56,11 +55,7 @@ def comparable(group: Coded) -> Coded:
             f"There is only one group, {labels[0]!r}, in {len(group.codes):,} sample(s). "
             "Fairness compares two or more."
         )
-    if len(labels) > max(_MANY_GROUPS, len(group.codes) / 2):
-        raise InputError(
-            f"sensitive_features has {len(labels):,} groups in {len(group.codes):,} rows, so it "
-            "looks like an id. Choose another column, or band its values."
-        )
+    refuse_id_like(len(labels), len(group.codes))
     return Coded(group.recoded(labels, "sensitive_features", "groups"), labels)
 
 
