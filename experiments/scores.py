@@ -4,7 +4,7 @@ import warnings
 from argparse import Namespace
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -64,7 +64,6 @@ WORLDS = {
 }
 
 
-@cache
 def saved_table(name: str, folder: str | None) -> pd.DataFrame:
     path = find_predictions(name, folder)
     if path is None:

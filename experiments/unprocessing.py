@@ -3,7 +3,7 @@
 import argparse
 import warnings
 from collections.abc import Iterator
-from functools import cache, partial
+from functools import partial
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -34,7 +34,6 @@ OCCUPATION_ROWS = 6000
 TOO_SLOW = "occupation", "boosting", "reduction"  # would take longer than all the rest
 
 
-@cache
 def load(task: str) -> tuple[Any, Any, Any]:
     """Features, classes and groups. Adult's three commonest jobs, by sex, are the third task."""
     data = datasets.load_compas() if task == "compas" else datasets.load_adult()

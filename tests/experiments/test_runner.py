@@ -58,3 +58,21 @@ def test_a_bad_option_ends_in_a_message(experiment, capsys, options, cause):
     with pytest.raises(SystemExit, match="2"):
         experiment("synthetic", "--jobs", 1, *options)
     assert cause in capsys.readouterr().err.splitlines()[-1]
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "unprocessing.py --tasks compas --models logistic --treatments none",
+        "scores.py --tables cannabis --worlds",
+        "label_bias.py --datasets compas --rates 0.3 --factors 1",
+        "new_people.py --classes 2 --groups 2 --rows 1000 --constraint parity",
+        "real_data.py",
+    ],
+)
+def test_trials_reach_worker_processes(command, data_folder, tmp_path):
+    script, *options = command.split()
+    command = [sys.executable, EXPERIMENTS / script, *options, "--seeds", "1", "--jobs", "2"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert list((tmp_path / "results").glob("*.csv"))
