@@ -4,6 +4,7 @@ from argparse import Namespace
 from collections.abc import Sequence
 from pathlib import Path
 
+from multifair.core.atomic import require_writable
 from multifair.core.errors import InputError
 from multifair.core.labels import Label
 from multifair.core.policy import Policy
@@ -101,9 +102,3 @@ def refuse_overwriting(options: Namespace) -> None:
         require_writable(path)
     if len({path.resolve() for path in written}) < len(written):
         raise InputError(f"Two outputs are both called {written[0]}. Give each its own name.")
-
-
-def require_writable(path: Path) -> None:
-    if path.is_dir() or not path.parent.is_dir():
-        cause = "it is a folder" if path.is_dir() else f"there is no folder {path.parent}"
-        raise InputError(f"Cannot write {path}: {cause}.")

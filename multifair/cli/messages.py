@@ -3,6 +3,8 @@
 import re
 import sys
 
+from multifair.core.text import printable
+
 _PHRASES = {
     r"use ScoreAdjuster \(or --scores\)": "use --scores",
     r"\bshrink=True\b": "--shrink",
@@ -52,5 +54,4 @@ def _with_options(text: str) -> str:
 
 def say(message: str) -> None:
     """One line on standard error. Any terminal codes in it are shown, not obeyed."""
-    shown = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in reworded(message))
-    print(f"multifair: {shown}", file=sys.stderr)
+    print(f"multifair: {printable(reworded(message))}", file=sys.stderr)

@@ -11,18 +11,23 @@ from pathlib import Path
 from multifair.core.errors import InputError
 
 
+def require_writable(path: str | PathLike[str]) -> None:
+    given = Path(path).expanduser()
+    if given.is_dir():
+        raise InputError(f"Cannot write {path}: it is a folder. Name a file.")
+    if not given.exists() and not given.resolve().parent.is_dir():
+        raise InputError(f"Cannot write {path}: the folder {given.parent} does not exist.")
+
+
 @contextmanager
 def replacing(path: str | PathLike[str]) -> Iterator[Path]:
     """A temporary path, which takes the place of ``path`` if the block ends without an error."""
     given = Path(path).expanduser()
-    if given.is_dir():
-        raise InputError(f"Cannot write {path}: it is a folder. Name a file.")
+    require_writable(path)
     if given.exists() and not given.is_file():  # a pipe or a device must not be replaced
         yield given
         return
     target = given.resolve()
-    if not target.parent.is_dir():
-        raise InputError(f"Cannot write {path}: the folder {given.parent} does not exist.")
     temporary = target.with_name(f".{secrets.token_hex(4)}.{target.name[-100:]}")
     try:
         temporary.touch()

@@ -5,9 +5,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from multifair.core.arrays import Floats, divide
+from multifair.core.counts import Counts
 from multifair.core.errors import CollapseWarning, FairnessWarning, ThinDataWarning
 from multifair.core.labels import joined, listed
 from multifair.core.losses import accuracy
+from multifair.core.settings import Settings
 from multifair.core.threshold_rule import ThresholdRule
 
 if TYPE_CHECKING:
@@ -18,16 +20,34 @@ _IGNORED = 0.02  # of what the black box's decisions told about the true class
 
 
 def concerns_about(policy: "Policy") -> list[FairnessWarning]:
-    checks = _collapse, _turned_round, _thin_guarantee, _undefined_rates, _never_true
-    return [concern for check in checks if (concern := check(policy)) is not None]
+    counts, settings = policy.counts, policy.settings
+    found = [
+        _collapse(counts, settings, policy.outcome.adjusted, policy.rule.uses_scores),
+        _turned_round(policy),
+        _thin_guarantee(policy),
+    ]
+    return [*filter(None, found), *_missing_rows(counts, settings)]
 
 
-def _collapse(policy: "Policy") -> FairnessWarning | None:
-    counts, settings, adjusted = policy.counts, policy.settings, policy.outcome.adjusted
+def concerns_about_decisions(
+    counts: Counts, settings: Settings, adjusted: Floats
+) -> list[FairnessWarning]:
+    """The same, for a classifier that was trained to be fair and so has no policy."""
+    collapse = _collapse(counts, settings, adjusted, uses_scores=True)
+    return [*filter(None, [collapse]), *_missing_rows(counts, settings)]
+
+
+def _missing_rows(counts: Counts, settings: Settings) -> list[FairnessWarning]:
+    return list(filter(None, [_undefined_rates(counts, settings), _never_true(counts)]))
+
+
+def _collapse(
+    counts: Counts, settings: Settings, adjusted: Floats, uses_scores: bool
+) -> FairnessWarning | None:
     before, after = counts.weight.sum(axis=(0, 1)), adjusted.sum(axis=(0, 1))
     used = after / after.sum() > 1e-9
     # A binary score need not be a probability, so its cut at one half may use one class only.
-    if policy.rule.uses_scores and np.count_nonzero(before) == 1:
+    if uses_scores and np.count_nonzero(before) == 1:
         before = counts.sizes.sum(axis=0)
     lost = [counts.classes[i] for i in np.flatnonzero(after < _LOST * before)]
     ignored = _dependence(adjusted) < _IGNORED * _dependence(counts.weight) or used.sum() == 1
@@ -42,7 +62,7 @@ def _collapse(policy: "Policy") -> FairnessWarning | None:
     if not isinstance(settings.loss, str) or settings.loss == "micro":
         ways.append("loss='macro'")
     ways += ["a larger tolerance"] * (settings.constraint is not None) + ["min_rate"]
-    ways += ["scores (ScoreAdjuster)"] * (not policy.rule.uses_scores)
+    ways += ["scores (ScoreAdjuster)"] * (not uses_scores)
     return CollapseWarning(f"The policy {' and '.join(problems)}. Ways out: {'; '.join(ways)}.")
 
 
@@ -87,8 +107,7 @@ def _about(count: float) -> str:
     return f"{float(f'{count:.2g}'):,.0f}"
 
 
-def _undefined_rates(policy: "Policy") -> FairnessWarning | None:
-    counts, settings = policy.counts, policy.settings
+def _undefined_rates(counts: Counts, settings: Settings) -> FairnessWarning | None:
     rates = settings.rates(counts.classes)
     undefined = np.isnan(rates.of(counts.weight)) & (settings.constraint is not None)
     cells = undefined @ rates.conditions[rates.given] > 0
@@ -103,8 +122,7 @@ def _undefined_rates(policy: "Policy") -> FairnessWarning | None:
     )
 
 
-def _never_true(policy: "Policy") -> FairnessWarning | None:
-    counts = policy.counts
+def _never_true(counts: Counts) -> FairnessWarning | None:
     absent = [counts.classes[j] for j in np.flatnonzero(~counts.sizes.any(axis=0))]
     if not absent:
         return None

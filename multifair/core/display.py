@@ -8,6 +8,8 @@ from typing import Any, TypeAlias
 
 import pandas as pd
 
+from multifair.core.text import printable
+
 Section: TypeAlias = str | pd.DataFrame
 _WIDTH = 100
 _MOST_ROWS = 120
@@ -55,10 +57,7 @@ def as_text(sections: list[Section]) -> str:
         for section in sections
     ]
     lines = "\n\n".join(parts).split("\n")
-    # A label may hold terminal escape codes; show them instead of obeying them.
-    return "\n".join(
-        "".join(c if c.isprintable() else ascii(c)[1:-1] for c in line).rstrip() for line in lines
-    )
+    return "\n".join(printable(line).rstrip() for line in lines)
 
 
 def _number(value: float) -> str:

@@ -4,12 +4,9 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
-import numpy as np
-
 from multifair.core.arrays import Codes, Floats
 from multifair.core.counts import Counts
 from multifair.core.display import Section
-from multifair.core.draws import pick
 from multifair.core.posterior import Bins
 from multifair.core.rows import Rows
 
@@ -48,9 +45,9 @@ class Rule(ABC):
     def probabilities(self, inputs: Any, group: Codes) -> Floats:
         """``[row, decided]``."""
 
+    @abstractmethod
     def choose(self, inputs: Any, group: Codes, draws: Floats) -> Codes:
         """Each row's decision, given its uniform draw."""
-        return pick(self.probabilities(inputs, group), np.arange(len(group)), draws)
 
     @abstractmethod
     def choose_one(self, value: Any, group: int, draw: float) -> int:

@@ -17,7 +17,15 @@ from multifair.core.encoding import (
     encode_weights,
 )
 from multifair.core.errors import InputError
-from multifair.core.labels import MAX_GROUPS, SCORE_ADVICE, Label, listed, refuse_lookalikes
+from multifair.core.labels import (
+    MAX_GROUPS,
+    SCORE_ADVICE,
+    Label,
+    fractions,
+    label_parts,
+    listed,
+    refuse_lookalikes,
+)
 from multifair.core.partitions import Partitions
 from multifair.core.policy import Policy
 from multifair.evaluation.periods import PERIODS, encode_periods
@@ -181,7 +189,7 @@ def _read_predictions(policy: Policy, predictions: Any) -> tuple[Floats | None, 
         return scores, Coded(policy.rule.black_box(scores), policy.classes)
     predicted = encode_classes(predictions, "predictions", SCORE_ADVICE)
     strange = [label for label in predicted.labels if label not in policy.classes]
-    if any(isinstance(label, float) and not label.is_integer() for label in strange):
+    if fractions(strange):
         raise InputError(
             f"predictions has {listed(strange)}, which look like scores, but this policy was "
             f"fitted on the labels {listed(policy.classes)}. Pass the black box's labels."
@@ -191,10 +199,7 @@ def _read_predictions(policy: Policy, predictions: Any) -> tuple[Floats | None, 
 
 def _read_groups(policy: Policy, sensitive_features: Any, n_rows: int) -> Coded:
     group = encode_groups(sensitive_features, order=policy.counts.names.groups, n_rows=n_rows)
-    given, fitted = (
-        len(label) if isinstance(label, tuple) else 1
-        for label in (group.labels[0], policy.groups[0])
-    )
+    given, fitted = len(label_parts(group.labels[0])), len(label_parts(policy.groups[0]))
     if given != fitted:
         raise InputError(
             f"sensitive_features has {given} column{'s' * (given > 1)}, but the policy was fitted "

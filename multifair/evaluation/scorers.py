@@ -95,9 +95,7 @@ def _decided(estimator: Any, X: Any, y: Any, groups: Any, weight: Any) -> Counts
     if isinstance(last, FairClassifier | Adjuster):
         chances = estimator.predict_proba(X, sensitive_features=groups)
         by_class = dict(zip(last.classes_.tolist(), chances.T, strict=True))
-        rows = encode_rows(by_class, y, groups, weight, scores=True)
-        assert rows.scores is not None
-        return rows.count(rows.scores)
+        return encode_rows(by_class, y, groups, weight, scores=True).expected_counts
     extra = dict.fromkeys(asked_for(estimator, "predict", ["sensitive_features"]), groups)
     return encode_rows(estimator.predict(X, **extra), y, groups, weight).counts
 

@@ -5,6 +5,7 @@ import numpy as np
 from multifair.core.constraints import Rates
 from multifair.core.labels import Label
 from multifair.core.settings import Settings
+from multifair.core.text import printable
 
 UNDEFINED = "undefined"
 CONSTRAINT_NAMES = {
@@ -29,7 +30,7 @@ def name(label: Label) -> str:
     """A class or a group as it is shown. Characters that cannot be printed are spelt out."""
     if isinstance(label, tuple):
         return " × ".join(quoted(part) if "×" in str(part) else name(part) for part in label)
-    text = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in str(label))
+    text = printable(str(label))
     return text if text.strip() else "(blank)"
 
 

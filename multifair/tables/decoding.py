@@ -14,7 +14,7 @@ import pyarrow as pa
 from multifair.core.counts import Counts
 from multifair.core.encoding import Coded, encode_classes, encode_groups
 from multifair.core.errors import InputError
-from multifair.core.labels import SCORE_ADVICE, Label, listed
+from multifair.core.labels import SCORE_ADVICE, Label, label_parts, listed
 from multifair.tables.labels import matched, typed
 from multifair.tables.selection import Selection
 
@@ -39,7 +39,7 @@ def distinct_texts(selection: Selection, batch: pa.Table, field: str) -> Coded:
 
 def group_columns(groups: Sequence[Label]) -> list[tuple[Label, ...]]:
     """The values that each sensitive column takes."""
-    rows = [group if isinstance(group, tuple) else (group,) for group in groups]
+    rows = map(label_parts, groups)
     return [tuple(dict.fromkeys(column)) for column in zip(*rows, strict=True)]
 
 

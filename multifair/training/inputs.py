@@ -16,7 +16,7 @@ from multifair.core.encoding import (
     encode_weights,
 )
 from multifair.core.errors import InputError
-from multifair.core.labels import listed, ordered, refuse_lookalikes
+from multifair.core.labels import fractions, listed, ordered, refuse_lookalikes
 from multifair.training.learners import row_numbers
 
 
@@ -84,7 +84,7 @@ def read_classes(X: Any, y: Any) -> Coded:
     require_same_length({"X": _rows(X), "y": true.codes})
     labels = ordered(true.labels)
     refuse_lookalikes(labels, "classes")
-    if any(isinstance(label, float) and not label.is_integer() for label in labels):
+    if fractions(labels):
         raise InputError(f"y has {listed(labels)}, which are not all classes. {advice}")
     return Coded(true.recoded(labels, "y", "classes"), labels)
 

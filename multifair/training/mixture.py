@@ -5,7 +5,6 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import replace
 from numbers import Integral
-from types import SimpleNamespace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -17,7 +16,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from multifair.core.arrays import Codes, Floats
 from multifair.core.columns import require_same_index, require_same_length
-from multifair.core.concerns import concerns_about
+from multifair.core.concerns import concerns_about_decisions
 from multifair.core.counts import Counts
 from multifair.core.draws import draw_for_ids, generator, new_salt, thresholds
 from multifair.core.errors import InputError
@@ -133,7 +132,8 @@ class MixtureClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator, ABC)
             solution = Program(counts, settings, as_columns(search.offers), self.solver).solve()
             used = np.argsort(-solution.shares, kind="stable")[: np.count_nonzero(solution.shares)]
             fitted = learner.fitted([search.offers[position].rule for position in used])
-        _announce(counts, settings, solution.adjusted)
+        for concern in concerns_about_decisions(counts, settings, solution.adjusted):
+            warnings.warn(concern, stacklevel=2)
         validate_data(self, X, skip_check_array=True)
         vars(self).update(fitted)
         self.weights_, self.salt_ = solution.shares[used], salt
@@ -234,13 +234,3 @@ class MixtureClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator, ABC)
         tags.non_deterministic = True
         tags.input_tags = input_tags(self.estimator)
         return tags
-
-
-def _announce(counts: Counts, settings: Settings, adjusted: Floats) -> None:
-    """Warn of what a policy with this outcome would warn of."""
-    outcome, rule = SimpleNamespace(adjusted=adjusted), SimpleNamespace(uses_scores=True)
-    like_a_policy: Any = SimpleNamespace(
-        counts=counts, settings=settings, outcome=outcome, rule=rule, guarantee=None
-    )
-    for concern in concerns_about(like_a_policy):
-        warnings.warn(concern, stacklevel=3)
