@@ -210,6 +210,8 @@ def frontier_encoded(
     for name in "gap", "gap_upper", "accuracy":
         columns[f"outlook_{name}"] = np.interp(at, some, [getattr(each, name) for each in outlooks])
     if held_out is not None:
+        reader = Policy(points[at[0]].rule(), counts, settings, salt)
+        reader.check_headings(held_out.counts.names.predictions)
         tables = np.array([point.rule().count(held_out).weight for point in points.values()])
         tested = measure(tables, rates, settings.loss)
         columns |= {f"held_out_{name}": tested[name] for name in ("gap", "loss", "accuracy")}

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -127,3 +128,19 @@ def test_the_accuracy_budget_holds_with_shrink(budget, audited):
 def test_a_weight_trades_the_loss_against_the_gap_not_the_tolerance():
     curve = trace(random_rows(0), {"tolerances": [0, 1]})
     assert curve.pick(weight=0.9).tolerance == 1
+
+
+def test_a_held_out_score_for_the_other_class_is_refused():
+    rng = np.random.default_rng(0)
+    denied, group = rng.integers(2, size=(2, 400))
+    y, chance = np.where(denied, "denied", "approved"), 0.3 * denied + 0.7 * rng.random(400)
+    scores = pd.DataFrame({"p_approved": 1 - chance, "p_denied": chance})
+
+    def traced(column):
+        options = {"sensitive_features": group, "held_out": (scores[column], y, group)}
+        return mf.frontier(mf.ScoreAdjuster(), scores, y, **options).table
+
+    table = traced("p_denied")
+    assert table.held_out_accuracy[0] == pytest.approx(table.accuracy[0])
+    with pytest.raises(mf.InputError, match="named as a score for 'approved'"):
+        traced("p_approved")
