@@ -21,7 +21,7 @@ from multifair.core.encoding import (
     name_order,
     refuse_missing,
 )
-from multifair.core.errors import FairnessWarning
+from multifair.core.errors import FairnessWarning, InputError
 from multifair.core.labels import (
     SCORE_ADVICE,
     Label,
@@ -267,6 +267,19 @@ class Policy(Readable):
             "outlook."
         )
         return [summary, *self.rule.sections(self.counts), self.changes]
+
+
+def policy_of(fitted: Any) -> Policy:
+    """The policy itself, or that of a fitted adjuster."""
+    found = getattr(fitted, "policy_", fitted)
+    if isinstance(found, Policy):
+        return found
+    kind = type(fitted).__name__
+    if hasattr(type(fitted), "outlook"):
+        raise InputError(f"This {kind} has no policy yet. Fit it first.")
+    raise InputError(
+        f"Pass a policy or a fitted adjuster, not {kind}. multifair.load reads a saved policy."
+    )
 
 
 def _position(value: Any, index: dict[Label, int], name: str, kind: str) -> int:

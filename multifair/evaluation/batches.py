@@ -27,7 +27,7 @@ from multifair.core.labels import (
     refuse_lookalikes,
 )
 from multifair.core.partitions import Partitions
-from multifair.core.policy import Policy
+from multifair.core.policy import Policy, policy_of
 from multifair.evaluation.periods import PERIODS, encode_periods
 
 
@@ -99,7 +99,7 @@ def count_batch(
     period: str = "month",
 ) -> BatchCounts:
     """Count one chunk of rows for `monitor_counts`. The arguments are those of `monitor`."""
-    policy = as_policy(policy)
+    policy = policy_of(policy)
     if not isinstance(period, str) or period not in PERIODS:
         raise InputError(f"period must be one of {listed(list(PERIODS))}, not {period!r}.")
     names = ("predictions", "sensitive_features", "y_true", "sample_weight", "dates")
@@ -145,17 +145,6 @@ def _count_partition(
     policy: Policy, period: str, names: tuple[str, ...], _: int, *columns: Any
 ) -> BatchCounts:
     return count_batch(policy, period=period, **dict(zip(names, columns, strict=True)))
-
-
-def as_policy(policy: Any) -> Policy:
-    """The policy itself, or that of a fitted adjuster."""
-    found = getattr(policy, "policy_", policy)
-    if not isinstance(found, Policy):
-        raise InputError(
-            f"policy must be a Policy or a fitted adjuster, not this {type(policy).__name__}. "
-            "Fit an adjuster first, or read a saved policy with multifair.load."
-        )
-    return found
 
 
 def _count(

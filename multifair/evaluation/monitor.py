@@ -9,7 +9,8 @@ import pandas as pd
 from multifair.core.arrays import Floats
 from multifair.core.errors import InputError
 from multifair.core.labels import Label
-from multifair.evaluation.batches import BatchCounts, as_policy, count_batch
+from multifair.core.policy import policy_of
+from multifair.evaluation.batches import BatchCounts, count_batch
 from multifair.evaluation.changes import compare
 from multifair.evaluation.drift import ALL, Drift
 from multifair.evaluation.periods import period_names
@@ -83,7 +84,7 @@ def monitor_counts(policy: Any, counts: BatchCounts, *, alpha: float = 0.05) -> 
     >>> monitor_counts(policy, first + second).n_rows
     400
     """
-    policy = as_policy(policy)
+    policy = policy_of(policy)
     if not isinstance(counts, BatchCounts):
         raise InputError(f"counts must come from count_batch, not be a {type(counts).__name__}.")
     counts.require_policy(policy)

@@ -7,10 +7,10 @@ import numpy as np
 
 from multifair.core.constraints import detection_rates, lowest_ratio
 from multifair.core.display import Readable, Section
-from multifair.core.errors import CollapseWarning, InputError
+from multifair.core.errors import CollapseWarning
 from multifair.core.labels import as_label
 from multifair.core.losses import accuracy
-from multifair.core.policy import Policy
+from multifair.core.policy import Policy, policy_of
 from multifair.evaluation.audit import Audit
 from multifair.evaluation.uncertainty import discounted
 
@@ -52,17 +52,6 @@ class Verdict(Readable):
 
     def sections(self) -> list[Section]:
         return [f"Verdict: {self.headline}", *self.details]
-
-
-def policy_of(fitted: Any) -> Policy:
-    """The policy itself, or that of a fitted adjuster."""
-    if isinstance(fitted, Policy):
-        return fitted
-    if not hasattr(type(fitted), "outlook") and not hasattr(fitted, "policy_"):
-        raise InputError(f"Pass a policy or a fitted adjuster, not {type(fitted).__name__}.")
-    if not hasattr(fitted, "policy_"):
-        raise InputError(f"This {type(fitted).__name__} has no policy yet. Fit it first.")
-    return fitted.policy_
 
 
 def verdict(fitted: Any) -> Verdict:

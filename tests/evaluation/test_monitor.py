@@ -181,7 +181,7 @@ def test_the_period_that_moved_is_named(policy, rows):
     ("change", "message"),
     [
         ({"policy": "policy.json"}, "multifair.load"),
-        ({"policy": mf.LabelAdjuster()}, "Fit an adjuster"),
+        ({"policy": mf.LabelAdjuster()}, "Fit it first"),
         ({"predictions": [0.2, 0.7]}, "look like scores"),
         ({"predictions": ["Low", "low"]}, "'low' and 'Low'"),
         ({"predictions": ["low", None]}, "predictions has 1 missing"),

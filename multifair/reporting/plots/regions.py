@@ -10,10 +10,9 @@ from scipy.spatial import ConvexHull
 from multifair.core.arrays import Floats
 from multifair.core.constraints import class_positions
 from multifair.core.errors import InputError
-from multifair.core.policy import Policy
+from multifair.core.policy import Policy, policy_of
 from multifair.core.rows import Rows
 from multifair.core.threshold_rule import ThresholdRule
-from multifair.evaluation.verdict import policy_of
 from multifair.reporting.effects import effects_of
 from multifair.reporting.plots import style
 from multifair.reporting.plots.tiles import Tiles

@@ -8,9 +8,8 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
 from multifair.core.label_table import LabelTable
-from multifair.core.policy import Policy
+from multifair.core.policy import Policy, policy_of
 from multifair.core.threshold_rule import ThresholdRule
-from multifair.evaluation.verdict import policy_of
 from multifair.reporting.plots import style
 from multifair.reporting.plots.matrices import draw_moves
 

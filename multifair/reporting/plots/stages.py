@@ -5,8 +5,8 @@ from typing import Any
 from multifair.core.counts import Counts
 from multifair.core.errors import InputError
 from multifair.core.labels import ordered
+from multifair.core.policy import policy_of
 from multifair.evaluation.audit import Audit
-from multifair.evaluation.verdict import policy_of
 from multifair.reporting.effects import effects_of
 
 

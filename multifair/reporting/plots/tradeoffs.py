@@ -9,7 +9,7 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from multifair.core.errors import InputError
 from multifair.core.metrics import measure
-from multifair.evaluation.verdict import policy_of
+from multifair.core.policy import policy_of
 from multifair.reporting.plots import style
 from multifair.reporting.wording import CONSTRAINT_NAMES, points
 
