@@ -1,4 +1,4 @@
-"""Are the outlook, the guarantee and the p-value honest? Try them where the truth is known."""
+"""Are the outlook, verdict, guarantee and p-value honest? Try them where the truth is known."""
 
 import warnings
 from functools import partial
@@ -32,8 +32,10 @@ def population(classes, groups, cells, black_box, rng):
     }
 
 
-def truth(adjuster, everyone):
-    decided = adjuster.predict_proba(everyone.y_pred, sensitive_features=everyone.group)
+def truth(everyone, adjuster=None):
+    decided = everyone.y_pred
+    if adjuster is not None:
+        decided = adjuster.predict_proba(decided, sensitive_features=everyone.group)
     return mf.audit(
         y_true=everyone.y,
         y_pred=decided,
@@ -53,18 +55,21 @@ def trial(classes, groups, rows, cells, constraint, black_box, seed, tolerance, 
         return adjuster.fit(sample.y_pred, sample.y, sensitive_features=sample.group)
 
     plain = fitted(tolerance=tolerance)
-    outlook, after = plain.outlook(), truth(plain, made.population)
+    outlook, after = plain.outlook(), truth(made.population, plain)
     result = {
         "true_gap": after.gap(constraint),
         "outlook_gap": outlook.gap,
         "bound_holds": after.gap(constraint) <= outlook.gap_upper + 1e-9,
         "accuracy_error": outlook.accuracy - after.accuracy,
     }
+    result["said_to_help"] = mf.verdict(plain).kind == "helps"
+    if result["said_to_help"]:
+        result["did_help"] = result["true_gap"] < truth(made.population).gap(constraint)
     if black_box == "fair":
         before = mf.audit(y_true=sample.y, y_pred=sample.y_pred, sensitive_features=sample.group)
         result["false_alarms"] = before.p_value(constraint, random_state=rng) <= 0.05
     if groups * classes**2 <= guarantee_up_to:
-        safe = truth(fitted(tolerance=TOLERANCE, confidence=0.95), made.population)
+        safe = truth(made.population, fitted(tolerance=TOLERANCE, confidence=0.95))
         result["guarantee_holds"] = safe.gap(constraint) <= TOLERANCE + 1e-6
     return [{name: float(value) for name, value in result.items()}]
 

@@ -133,12 +133,19 @@ def _gain(policy: Policy, gap: float) -> tuple[str, str] | None:
     price = f"for {points:.1f} points of accuracy" if points >= 0.05 else "at no cost in accuracy"
     if outlook.gap < min(_WORTHWHILE * gap, sure_gap):
         cut, sure_cut = 1 - outlook.gap / gap, 1 - outlook.gap / sure_gap
-        caveat = (
-            f"Part of the gap before is noise. Without it the gap is about {sure_gap:.3f}, so the "
-            f"cut may be nearer {sure_cut:.0%}."
-        )
+        caveats = []
+        if cut - sure_cut > _OVERSTATED:
+            caveats.append(
+                f"Part of the gap before is noise. Without it the gap is about {sure_gap:.3f}, so "
+                f"the cut may be nearer {sure_cut:.0%}."
+            )
+        if outlook.gap_upper > sure_gap:
+            caveats.append(
+                "With these rows the gap could still end up no smaller. To be sure, collect more, "
+                f"above all of {_thinnest(policy)}."
+            )
         headline = f"The adjustment helps: it cuts the gap by about {cut:.0%}, {price}."
-        return headline, caveat if cut - sure_cut > _OVERSTATED else ""
+        return headline, " ".join(caveats)
     # A rare decision can have a bad ratio without being the largest difference.
     if policy.settings.min_ratio and 1 - outlook.ratio < _WORTHWHILE * (1 - sure_ratio):
         ratio = lowest_ratio(rates.of(policy.counts.weight))

@@ -57,6 +57,14 @@ def test_an_overstated_cut_is_qualified(table, fit):
     assert not mf.verdict(fit(pd.concat([table] * 300))).advice
 
 
+def test_a_cut_that_may_not_come_is_qualified(from_confusions, fit):
+    a, b = np.array([[170, 30], [30, 170]]), np.array([[148, 52], [52, 148]])
+    few, many = (mf.verdict(fit(from_confusions({"a": n * a, "b": n * b}))) for n in (1, 20))
+    assert few.kind == many.kind == "helps"
+    assert "could still end up no smaller" in few.advice
+    assert "no smaller" not in many.advice
+
+
 def test_a_ratio_is_judged_as_a_ratio(from_confusions, fit):
     shares = {"a": [5000, 4900, 100], "b": [4300, 5400, 300]}
     rows = from_confusions({group: np.diag(sizes) for group, sizes in shares.items()})
