@@ -7,14 +7,24 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtrc, kl_div
 
-from multifair.core.arrays import Floats, divide
+from multifair.core.arrays import Flags, Floats, divide
 from multifair.core.labels import label_array
 from multifair.core.policy import Policy
 from multifair.evaluation.uncertainty import wilson
 from multifair.evaluation.windows import Windows
 
-# Accuracy gathers a broad decline into one figure, so it gets more of the false-alarm budget.
-_BUDGET = {"model accuracy": 4.0}
+# Shares of the false-alarm budget; any other check has one. Accuracy gathers a broad decline into
+# one figure. A policy for labels turns the model's rates into its own, so those add little.
+_ACCURACY = "model accuracy"
+_BUDGET_FOR_SCORES = {_ACCURACY: 4.0}
+_BUDGET_FOR_LABELS = {
+    _ACCURACY: 6.25,
+    "decisions": 0.25,
+    "policy accuracy": 0.25,
+    "policy confusion": 0.25,
+}
+_FOR_A_FALL = 0.8  # of an accuracy test's share; the rest is for a rise
+_FEW_ROWS = 300  # a smaller group would take the others' shares, and still show little
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,23 +46,36 @@ def compare(policy: Policy, new: Windows) -> pd.DataFrame:
     pairs = zip(_checks(policy, Windows.at_fit(policy)), _checks(policy, new), strict=True)
     groups, frames = label_array(policy.groups).astype(object), []
     budget = np.zeros(new.predicted.shape[1])
+    shares = _BUDGET_FOR_SCORES if policy.rule.uses_scores else _BUDGET_FOR_LABELS
     for before, after in pairs:
         defined = (before.totals[0] > 0) & (after.totals[0] > 0)
         window, group, rate = np.nonzero(defined)
-        share = _BUDGET.get(after.name, 1.0)
-        tests = np.bincount(window, minlength=len(budget)) / (1 + after.mirrored)
-        budget += share * (tests > 0)
+        share = shares.get(after.name, 1.0)
+        budget[np.unique(window)] += share
         figures = _changes(
             (before.hits[:, 0, group, rate], before.totals[:, 0, group, rate]),
             (after.hits[:, defined], after.totals[:, defined]),
         )
-        figures["p_value"] *= tests[window] / share
+        part = _part_of_check(before, after, defined, figures["change"])
+        figures["p_value"] /= share * part
         names = np.array(after.rates, dtype=object)[rate]
         about = {"window": window, "check": after.name, "group": groups[group], "rate": names}
         frames.append(about | {"check": np.full(len(window), after.name, dtype=object)} | figures)
     table = {name: np.concatenate([frame[name] for frame in frames]) for name in frames[0]}
     table["p_value"] = np.minimum(table["p_value"] * budget[table["window"]], 1)
     return pd.DataFrame(table)
+
+
+def _part_of_check(before: Check, after: Check, defined: Flags, change: Floats) -> Floats:
+    """Each test's part of its check's budget. Over a window they add up to 1."""
+    window, group, rate = np.nonzero(defined)
+    if after.name != _ACCURACY:
+        return (1 + after.mirrored) / np.bincount(window)[window]
+    # A large group shows any change that matters at almost any level, so the small ones get more.
+    variance = 1 / before.totals[2, 0, group, rate] + 1 / after.totals[2][defined]
+    need = np.minimum(variance, 1 / _FEW_ROWS)
+    side = np.where(change < 0, _FOR_A_FALL, 1 - _FOR_A_FALL)
+    return 2 * side * need / np.bincount(window, need)[window]  # 2, as the p-value has two sides
 
 
 def _checks(policy: Policy, windows: Windows) -> Iterator[Check]:

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import multifair as mf
+from multifair.evaluation import changes
 from multifair.evaluation.changes import two_sample_p_value
 
 pytestmark = pytest.mark.filterwarnings("ignore::multifair.FairnessWarning")
@@ -22,8 +23,10 @@ def test_tiny_cells_keep_the_level_far_into_the_tail(fit, new, rate):
     chance = stats.binom.pmf(hits, fit, rate) * stats.binom.pmf(new_hits, new, rate)
     likely = chance > 1e-14
     p_values = two_sample_p_value(hits[likely] / fit, fit, new_hits[likely] / new, new)
+    fell = new_hits[likely] / new < hits[likely] / fit
     for level in [0.05, 1e-3, 1e-6]:
-        assert chance[likely][p_values <= level].sum() <= level
+        for side in fell, ~fell:  # accuracy's two sides get unequal shares
+            assert chance[likely][side & (p_values <= level)].sum() <= level / 2
 
 
 @pytest.mark.parametrize(("hits", "new_hits"), [(30, 200), (5, 80), (50, 900), (0, 40), (97, 800)])
@@ -52,10 +55,11 @@ def fit(rng, n_rows, **how):
 
 def test_few_false_alarms_and_a_ten_point_drop_found():
     rng, alarms, found = np.random.default_rng(0), [], []
-    for _ in range(80):
+    for trial in range(300):  # fewer could not tell 3% from 5%
         adjuster = fit(rng, 5000)
         alarms.append(mf.monitor(adjuster, **draw(rng, 20_000)).drifted)
-        found.append(mf.monitor(adjuster, **draw(rng, 20_000, drop=0.1)).drifted)
+        if trial < 80:
+            found.append(mf.monitor(adjuster, **draw(rng, 20_000, drop=0.1)).drifted)
     assert np.mean(alarms) <= 0.05 and np.mean(found) >= 0.95
 
 
@@ -66,3 +70,38 @@ def test_few_false_alarms_with_weights_tiny_cells_and_many_periods():
         new = draw(rng, 3000, weighted=True) | {"dates": dates, "period": "day"}
         alarms.append(mf.monitor(fit(rng, 300, weighted=True), **new).drifted)
     assert np.mean(alarms) <= 0.05
+
+
+@pytest.mark.parametrize("kind", [mf.LabelAdjuster, mf.ScoreAdjuster])
+def test_the_tests_levels_add_up_to_alpha(kind, monkeypatch):
+    """Each test's level is read off its corrected p-value, for a fall and for a rise."""
+    monkeypatch.setattr(changes, "two_sample_p_value", lambda rate, *_: np.full(len(rate), 1e-9))
+    rng, levels = np.random.default_rng(0), []
+
+    def rows(drop):
+        drawn = draw(rng, 4000)
+        wrong = rng.random(4000) < drop
+        labels = np.where(wrong, rng.integers(3, size=4000), drawn["predictions"])
+        return drawn | {"predictions": np.eye(3)[labels] if kind.uses_scores else labels}
+
+    old = rows(0.3)
+    adjuster = kind(None).fit(old.pop("predictions"), old.pop("y_true"), **old)
+    for drop in [0, 0.6]:
+        levels.append((1e-9 / mf.monitor(adjuster, **rows(drop)).table.p_value).sum())
+    assert levels[0] < levels[1] and np.mean(levels) == pytest.approx(1)
+
+
+def test_a_tiny_group_does_not_take_the_others_power():
+    rng = np.random.default_rng(0)
+    old, new = draw(rng, 5000), draw(rng, 20_000, drop=0.1)
+
+    def p_value():
+        rest = {"sensitive_features": old["sensitive_features"]}
+        adjuster = mf.LabelAdjuster(None).fit(old["predictions"], old["y_true"], **rest)
+        table = mf.monitor(adjuster, **new).table
+        return table.query("check == 'model accuracy' and group == 2").p_value.item()
+
+    alone = p_value()
+    for rows in old, new:
+        rows["sensitive_features"][np.flatnonzero(rows["sensitive_features"] == 0)[:3]] = 3
+    assert p_value() < 3 * alone
