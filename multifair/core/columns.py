@@ -37,7 +37,10 @@ def _is_series(values: Any) -> bool:
 
 def split_columns(values: Any, name: str) -> list[tuple[Any, Vector]]:
     """The (heading, vector) pairs of a column, a frame, a matrix, or a list of rows or series."""
-    if isinstance(values, pd.Series | pd.Index) and not isinstance(values, pd.MultiIndex):
+    if isinstance(values, pd.MultiIndex):
+        levels = map(values.get_level_values, range(values.nlevels))
+        return [pair for level in levels for pair in split_columns(level, name)]
+    if isinstance(values, pd.Series | pd.Index):
         plain = isinstance(values.dtype, np.dtype)
         return [(values.name, values.to_numpy() if plain else _from_extension(values.array))]
     if isinstance(values, pd.api.extensions.ExtensionArray):
@@ -60,13 +63,25 @@ def split_columns(values: Any, name: str) -> list[tuple[Any, Vector]]:
         return _arrow_columns(values)
     if isinstance(values, list | tuple) and values and _is_series(values[0]):
         return [pair for column in values for pair in split_columns(column, name)]
+    if isinstance(values, np.ndarray) and values.dtype.names:
+        return [(field, vector(values[field], name)) for field in values.dtype.names]
     array = _as_array(values)
     if array.ndim not in (1, 2) or (array.ndim == 2 and array.shape[1] > _MAX_COLUMNS):
         raise InputError(
             f"{name} must be a list, an array, a series or a frame with one entry for each row, "
             f"not {type(values).__name__} of shape {array.shape}."
         )
-    return [(None, column) for column in ([array] if array.ndim == 1 else array.T)]
+    columns = [array] if array.ndim == 1 else array.T
+    fields = _field_names(values)
+    names = fields if len(fields) == len(columns) else [None] * len(columns)
+    return list(zip(names, columns, strict=True))
+
+
+def _field_names(values: Any) -> tuple[Any, ...]:
+    """The fields of a record array, or of a list of named tuples."""
+    if isinstance(values, np.ndarray):
+        return values.dtype.names or ()
+    return getattr(values[0], "_fields", ()) if isinstance(values, list | tuple) and values else ()
 
 
 def _as_array(values: Any) -> Any:
@@ -128,7 +143,8 @@ def is_matrix(values: Any, name: str) -> bool:
     """Whether ``values`` has several columns, without converting a long column to find out."""
     if isinstance(values, list | tuple) and values and not _is_series(values[0]):
         values = values[:1]
-    return len(getattr(values, "shape", ())) != 1 and len(split_columns(values, name)) > 1
+    flat = len(getattr(values, "shape", ())) == 1 and not _field_names(values)
+    return not flat and len(split_columns(values, name)) > 1
 
 
 def headings(values: Any, name: str) -> tuple[str, ...] | None:
@@ -141,9 +157,17 @@ def headings(values: Any, name: str) -> tuple[str, ...] | None:
         found = tuple(heading for heading, _ in split_columns(values[:0], name))
     elif isinstance(values, list | tuple) and values and _is_series(values[0]):
         found = tuple(h for part in values for h in headings(part, name) or [None])
-    else:
+    elif not (found := _field_names(values)):
         return None
     return found if all(isinstance(heading, str) for heading in found) else None
+
+
+def named_values(row: Any) -> dict[Any, Any]:
+    """The values of a dict, a Series, a named tuple or a record; nothing for anything else."""
+    if isinstance(row, Mapping | pd.Series):
+        return dict(row)
+    fields = row.dtype.names if isinstance(row, np.void) else getattr(row, "_fields", None)
+    return dict(zip(fields, row, strict=True)) if fields else {}
 
 
 def require_same_length(columns: Mapping[str, Any]) -> None:

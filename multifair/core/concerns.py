@@ -24,6 +24,7 @@ def concerns_about(policy: "Policy") -> list[FairnessWarning]:
     found = [
         _collapse(counts, settings, policy.outcome.adjusted, policy.rule.uses_scores),
         _turned_round(policy),
+        None if policy.rule.uses_scores else _mixed_up(counts),
         _thin_guarantee(policy),
     ]
     return [*filter(None, found), *_missing_rows(counts, settings)]
@@ -82,6 +83,16 @@ def _turned_round(policy: "Policy") -> FairnessWarning | None:
     return FairnessWarning(
         f"For {listed(groups)} a higher score can lower the chance of {rule.score_for!r}: turning "
         "the model's decisions round did better. Check their scores, labels and costs."
+    )
+
+
+def _mixed_up(counts: Counts) -> FairnessWarning | None:
+    if not (found := counts.mixed_up()):
+        return None
+    return FairnessWarning(
+        f"The predictions and the true labels seem to be coded differently: predicted {found}. "
+        "The policy can swap them back, but the figures for the model itself then mean nothing. "
+        "Recode them, and fit again."
     )
 
 

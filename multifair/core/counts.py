@@ -1,7 +1,7 @@
 """The table that everything is computed from: counts[group, true, predicted]."""
 
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, NoReturn, Self
 
 import numpy as np
 import pandas as pd
@@ -27,6 +27,7 @@ from multifair.core.labels import (
 MAX_CELLS = 1_000_000
 _MANY_GROUPS = 20
 _ENOUGH_ROWS = 10  # to tell a misnamed class from a rare one
+_SURE = 4  # standard errors
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,8 @@ class Counts:
     weight, squares, rows : ndarray
         The sum of the rows' weights, the sum of their squares, and the number of rows.
         All three are equal where there are no weights.
+    scored : bool
+        Whether the predictions came from scores, whose columns were matched to the classes.
     """
 
     classes: tuple[Label, ...]
@@ -56,6 +59,7 @@ class Counts:
     squares: Floats
     rows: Floats
     names: ColumnNames = ColumnNames()
+    scored: bool = False
 
     @property
     def counts(self) -> Self:
@@ -77,15 +81,7 @@ class Counts:
 
     def effective_rows(self, conditions: Floats) -> Floats:
         """By ``[group, condition]``, how many equally weighted rows would tell as much."""
-        weight, squares = conditions @ self.weight, conditions @ self.squares
-        total, total_squares = weight.sum(axis=-1), squares.sum(axis=-1)
-        kish = divide(total**2, total_squares, 0)
-        # Weights that depend on the prediction can add more noise than Kish's formula allows.
-        share = divide(weight, total[..., None], 0)
-        mixed = (share**2).sum(axis=-1)
-        noise = total_squares * (1 + mixed) - 2 * (squares * share).sum(axis=-1)
-        direct = divide((1 - mixed) * total**2, np.where(mixed < 1 - 1e-9, noise, 0))
-        return np.fmin(kish, direct)
+        return effective_size(conditions @ self.weight, conditions @ self.squares)
 
     def __add__(self, other: "Counts") -> "Counts":
         if len({len(label_parts(group)) for group in self.groups + other.groups}) > 1:
@@ -111,7 +107,7 @@ class Counts:
         cells = np.ix_(positions(self.groups, groups, "The data", "groups"), class_at, class_at)
         tables = np.zeros((3, len(groups), len(classes), len(classes)))
         tables[:, cells[0], cells[1], cells[2]] = self.weight, self.squares, self.rows
-        return Counts(classes, groups, tables[0], tables[1], tables[2], self.names)
+        return Counts(classes, groups, tables[0], tables[1], tables[2], self.names, self.scored)
 
     def frame(self, values: Floats, rows: str = "true", columns: str = "predicted") -> pd.DataFrame:
         """Label an array of this table's shape."""
@@ -127,6 +123,26 @@ class Counts:
             [f"group {self.groups[g]!r} with true class {self.classes[j]!r}"
              for g, j in np.argwhere(chosen)]
         )  # fmt: skip
+
+    def mixed_up(self) -> str:
+        """For a message, the predictions that plainly go with another true class than their own.
+
+        However weak or miscalibrated a model is, predicting a class makes it no less likely.
+        """
+        total, squares = (t.sum(axis=(1, 2), keepdims=True) for t in (self.weight, self.squares))
+        scale = divide(total, squares, 0)  # from weight to effective rows
+        table, n_rows = self.weight * scale, total * scale
+        true, predicted = (divide(table.sum(axis, keepdims=True), n_rows, 0) for axis in (2, 1))
+        by_chance = n_rows * true * predicted
+        noise = np.sqrt((by_chance * (1 - true) * (1 - predicted)).sum(axis=0))
+        surprise = divide((table - by_chance).sum(axis=0), noise, 0)
+        wrong = np.flatnonzero((surprise.diagonal() < -_SURE) & (surprise.max(axis=0) > _SURE))
+        if len(wrong) < 2:
+            return ""
+        meant = surprise.argmax(axis=0)
+        return joined(
+            [f"{self.classes[k]!r} goes with true {self.classes[meant[k]]!r}" for k in wrong]
+        )
 
     def checked(self) -> Self:
         """Refuse a whole data set on which fairness cannot be judged. Chunks need not pass."""
@@ -145,10 +161,9 @@ class Counts:
     def _refuse_mismatched_classes(self) -> None:
         true, predicted = self.rows.sum(axis=(0, 2)), self.rows.sum(axis=(0, 1))
         if np.count_nonzero(true) < 2:
-            raise InputError(
-                f"The true labels have only one class, {self.classes[true.argmax()]!r}. "
-                "At least two are needed."
-            )
+            refuse_one_class(self.classes[true.argmax()])
+        if self.scored:
+            return
         never_true = (true == 0) & (predicted > 0)
         stray, known = self._classes_where(never_true), self._classes_where(true > 0)
         if stray and (
@@ -162,6 +177,18 @@ class Counts:
 
     def _classes_where(self, chosen: Any) -> list[Label]:
         return [self.classes[position] for position in np.flatnonzero(chosen)]
+
+
+def effective_size(weight: Floats, squares: Floats) -> Floats:
+    """How many equally weighted rows would tell as much about the shares of ``[..., outcome]``."""
+    total, total_squares = weight.sum(axis=-1), squares.sum(axis=-1)
+    kish = divide(total**2, total_squares, 0)
+    # Weights that depend on the outcome can add more noise than Kish's formula allows.
+    share = divide(weight, total[..., None], 0)
+    mixed = (share**2).sum(axis=-1)
+    noise = total_squares * (1 + mixed) - 2 * (squares * share).sum(axis=-1)
+    direct = divide((1 - mixed) * total**2, np.where(mixed < 1 - 1e-9, noise, 0))
+    return np.fmin(kish, direct)
 
 
 def _share_names(table: Floats) -> bool:
@@ -183,6 +210,10 @@ def _share_names(table: Floats) -> bool:
     return bool(mostly_right.mean() > 0.5 and not unused[stands_for[stray]].any())
 
 
+def refuse_one_class(label: Label) -> NoReturn:
+    raise InputError(f"The true labels have only one class, {label!r}. At least two are needed.")
+
+
 def refuse_id_like(n_groups: int, n_rows: int) -> None:
     if n_groups > max(_MANY_GROUPS, n_rows / 2):
         raise InputError(
@@ -196,5 +227,5 @@ def refuse_oversize(n_classes: int, n_groups: int) -> None:
         raise InputError(
             f"There are {n_classes:,} classes and {n_groups:,} groups. The limits are "
             f"{MAX_CLASSES} classes, {MAX_GROUPS} groups and {MAX_CELLS:,} for groups × classes². "
-            f"Merge rare ones, and check that no column is an id. {SCORE_ADVICE}"
+            "Merge rare ones, and check that no column is an id, and that no labels are scores."
         )

@@ -143,6 +143,8 @@ def _id_text(person: Any, name: str) -> str:
         return str(person)
     if isinstance(person, Enum):
         return _id_text(person.value, name)
+    if isinstance(person, pa.Scalar):
+        return _id_text(person.as_py(), name)
     refuse_missing(pd.isna(person) is True, name)
     if isinstance(person, bytes | np.datetime64 | datetime):
         return str(as_label(person))

@@ -128,6 +128,17 @@ def name_order(found: Sequence[Any], wanted: Sequence[str], name: str) -> list[i
     return list(range(len(found)))
 
 
+def group_from_names(values: dict[Any, Any], wanted: Sequence[str]) -> tuple[Any, ...]:
+    """One person's group, for a policy fitted on the columns ``wanted``; other keys are ignored."""
+    if wanted and set(wanted) <= set(values):
+        return tuple(values[name] for name in wanted)
+    spelt = set(map(spelling, wanted))
+    keys = [key for key in values if spelling(str(key)) in spelt]
+    if not wanted or len(keys) != len(wanted):
+        keys = list(values)
+    return tuple(values[keys[at]] for at in name_order(keys, wanted, "group"))
+
+
 def _encode(column: Vector, name: str, limit: int, kind: str, advice: str) -> Coded:
     if not len(column):
         raise InputError(f"{name} has no rows.")

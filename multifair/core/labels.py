@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from multifair.core.arrays import Codes
@@ -22,6 +23,7 @@ MAX_CLASSES = 100
 MAX_GROUPS = 500
 SCORE_ADVICE = "If these are probabilities or scores, use ScoreAdjuster (or --scores)."
 WHOLE_NUMBER = r"^(-?[0-9]+)\.0+$"  # how 17 is saved once its column has held a blank
+_INVISIBLE = dict.fromkeys([0xAD, 0x200B, 0x200E, 0x200F, 0x2060, 0xFEFF])  # come with pasted text
 
 
 def as_label(value: Any) -> Label:
@@ -34,6 +36,8 @@ def as_label(value: Any) -> Label:
         return float("nan")
     if isinstance(value, Enum):
         return as_label(value.value)
+    if isinstance(value, pa.Scalar):
+        return as_label(value.as_py())
     if isinstance(value, np.ndarray):
         return as_label(list(value) if value.ndim else value[()])
     if isinstance(value, np.datetime64 | datetime):
@@ -78,7 +82,7 @@ def spelling(label: Label) -> Any:
         return tuple(spelling(part) for part in label)
     if isinstance(label, float) and label.is_integer():
         return str(int(label))
-    words = unicodedata.normalize("NFKC", str(label)).casefold().split()
+    words = unicodedata.normalize("NFKC", str(label).translate(_INVISIBLE)).casefold().split()
     return re.sub(WHOLE_NUMBER, r"\1", " ".join(words))
 
 

@@ -7,8 +7,9 @@ import pandas as pd
 
 from multifair.core.arrays import Floats, divide
 from multifair.core.counts import Counts
+from multifair.core.encoding import name_order
 from multifair.core.errors import InputError
-from multifair.core.labels import Label, as_label, label_parts, listed, positions
+from multifair.core.labels import Label, as_label, label_parts, listed, positions, spelling
 
 Loss = str | Floats
 LOSSES = ("micro", "macro")
@@ -41,7 +42,16 @@ def checked_loss(loss: Any, counts: Counts) -> Loss:
 
 def _by_label(frame: pd.DataFrame, values: Floats, counts: Counts) -> Floats:
     keys: list[Label] = list(counts.classes)
-    if frame.index.nlevels > 1:
+    *sensitive, _ = frame.index.names
+    if "true" in [spelling(str(name)) for name in (*sensitive, frame.columns.name)]:
+        raise InputError(
+            "loss must have the true class as the last level of its rows, and the decision as "
+            "its columns. Transpose it, or reorder its levels."
+        )
+    if len(sensitive) > 1 and counts.names.groups:
+        order = name_order(sensitive, counts.names.groups, "loss")
+        frame = frame.reorder_levels([*order, len(sensitive)])
+    if sensitive:
         keys = [(*label_parts(group), label) for group in counts.groups for label in counts.classes]
     if frame.index.has_duplicates or frame.columns.has_duplicates:
         raise InputError("loss names a row or a column twice.")

@@ -1,16 +1,22 @@
 """A fitted policy: plain data that decides. Using one needs no solver and no scikit-learn."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from os import PathLike
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from multifair.core.arrays import Codes, Floats, divide
-from multifair.core.columns import headings, is_lazy, require_same_index, require_same_length
+from multifair.core.columns import (
+    headings,
+    is_lazy,
+    named_values,
+    require_same_index,
+    require_same_length,
+)
 from multifair.core.concerns import concerns_about
 from multifair.core.counts import Counts
 from multifair.core.display import Readable, Section, plots
@@ -18,7 +24,7 @@ from multifair.core.draws import draw_for_ids, draw_one, generator
 from multifair.core.encoding import (
     encode_classes,
     encode_groups,
-    name_order,
+    group_from_names,
     refuse_missing,
 )
 from multifair.core.errors import FairnessWarning, InputError
@@ -37,6 +43,9 @@ from multifair.core.partitions import lazy_decisions, lazy_probabilities
 from multifair.core.rows import Rows, encode_rows, encode_scores
 from multifair.core.rules import Outcome, Rule
 from multifair.core.settings import Settings
+
+# The usual arguments of `decide`, which are spared the search for names.
+_UNNAMED = frozenset([str, int, float, tuple, list, np.ndarray, np.str_, np.int64, np.float64])
 
 
 @dataclass(frozen=True, eq=False)
@@ -148,17 +157,13 @@ class Policy(Readable):
         """Decide for one person, as `predict` would. An intersection is a tuple or a dict."""
         if not self.rule.uses_scores:
             prediction = _position(prediction, self._class_at, "prediction", "classes")
-        if not isinstance(group, str | int) and isinstance(group, Mapping | pd.Series):
-            group = self._group_from_names(dict(group))
+        elif type(prediction) not in _UNNAMED and (named := named_values(prediction)):
+            self.check_headings(tuple(map(str, named)))
+            prediction = named
+        if type(group) not in _UNNAMED and (named := named_values(group)):
+            group = group_from_names(named, self.counts.names.groups or ())
         position = _position(group, self._group_at, "group", "groups")
         return self.classes[self.rule.choose_one(prediction, position, draw_one(self.salt, id))]
-
-    def _group_from_names(self, values: dict[Any, Any]) -> Any:
-        names = self.counts.names.groups or ()
-        if not names or not set(names) <= set(values):
-            keys = list(values)
-            names = tuple(keys[at] for at in name_order(keys, names, "group"))
-        return tuple(values[name] for name in names)
 
     @cached_property
     def _class_at(self) -> dict[Label, int]:

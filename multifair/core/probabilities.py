@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 from multifair.core.arrays import Floats
-from multifair.core.columns import require_same_length, split_columns
+from multifair.core.columns import headings, require_same_length, split_columns
+from multifair.core.counts import refuse_one_class
 from multifair.core.encoding import numbers
 from multifair.core.errors import InputError
 from multifair.core.labels import Label, as_label, listed, spelling
@@ -23,6 +24,14 @@ def encode_probabilities(values: Any, classes: Sequence[Label], name: str) -> Fl
     Columns named after the classes, with or without a common prefix or suffix, match by name.
     """
     columns = split_columns(values, name)
+    if len(classes) == 1:
+        refuse_one_class(classes[0])
+    if len(columns) == 1:
+        raise InputError(
+            f"{name} has 1 column, but the {len(classes)} classes ({listed(classes, 30)}) need a "
+            "column of probabilities each. If it holds labels, they need a LabelAdjuster; if it "
+            "holds lists, stack them into a matrix."
+        )
     if len(columns) != len(classes):
         raise InputError(
             f"{name} has {len(columns)} columns of probabilities, but there are {len(classes)} "
@@ -49,7 +58,7 @@ def encode_probabilities(values: Any, classes: Sequence[Label], name: str) -> Fl
 
 def named_classes(values: Any, true_classes: Sequence[Label], name: str) -> list[Label]:
     """Classes that only the column names reveal: scored by the model, but true of no row."""
-    if isinstance(values, np.ndarray | list | tuple):
+    if isinstance(values, np.ndarray | list | tuple) and not headings(values, name):
         return []
     found = [as_label(h) for h, _ in split_columns(values, name) if h is not None]
     # A library's own numbering of the columns says nothing of classes that start elsewhere.

@@ -95,11 +95,11 @@ class Rows:
             sums = [np.bincount(cell, share, shape[0] * n_classes) for share in shares]
             return np.stack(sums, axis=-1, dtype=float).reshape(shape)
 
-        rows = total(None)
-        if self.weight is None:
-            return Counts(self.classes, self.groups, rows, rows, rows, self.names)
-        weight, squares = total(self.weight), total(self.weight**2)
-        return Counts(self.classes, self.groups, weight, squares, rows, self.names)
+        weight = squares = rows = total(None)
+        if self.weight is not None:
+            weight, squares = total(self.weight), total(self.weight**2)
+        scored = self.scores is not None
+        return Counts(self.classes, self.groups, weight, squares, rows, self.names, scored)
 
 
 _ROW_FIELDS = ("group", "true", "predicted", "weight", "scores", "kept")

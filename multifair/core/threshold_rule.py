@@ -72,17 +72,30 @@ class ThresholdRule(Rule):
                 "policy was fitted on scores from 0 to 1. Convert logits or percentages to that "
                 "scale; if these are on it, clip them to it."
             )
-        cut = self.black_box_cut
-        far = not _LOWEST <= cut <= _HIGHEST and len(inputs) >= _TELLING_ROWS
-        if far and 0 <= inputs.min() < inputs.max() <= 1:  # rare, but not impossible, on that scale
+        if len(inputs) >= _TELLING_ROWS and (doubt := self._doubt(inputs)):
             warnings.warn(
-                "The scores all lie from 0 to 1, but the policy was fitted on a scale whose "
-                f"cut-off is {cut:.6g}. If these are probabilities, the decisions mean nothing: "
-                "give the score that it was fitted on.",
+                f"{doubt}, the decisions are not fair: give the score that it was fitted on.",
                 FairnessWarning,
                 stacklevel=2,
             )
         return inputs
+
+    def _doubt(self, score: Floats) -> str:
+        """Why a batch is unlike the fit scores, in a way that is rare but not impossible."""
+        cut = self.black_box_cut
+        if not _LOWEST <= cut <= _HIGHEST and 0 <= score.min() < score.max() <= 1:
+            return (
+                "The scores all lie from 0 to 1, but the policy was fitted on a scale whose "
+                f"cut-off is {cut:.6g}. If these are probabilities"
+            )
+        only_labels = all(((s == 0) | (s == 1)).all() for s in (score[:_TELLING_ROWS], score))
+        # A policy that was itself fitted on 0 and 1 can cut only at one half.
+        if only_labels and np.ptp(score) and not np.isin(self._cuts, [0.5, np.inf]).all():
+            return (
+                "The scores are all 0 or 1, but the policy was fitted on finer ones. If these are "
+                "the model's labels"
+            )
+        return ""
 
     def check_headings(self, given: Headings, fitted: Headings) -> None:
         if not given or len(given) > 1 or given == fitted:

@@ -16,7 +16,7 @@ from multifair.core.constraints import (
     rates_for,
     spreads,
 )
-from multifair.core.counts import Counts
+from multifair.core.counts import Counts, effective_size
 from multifair.core.display import Readable, Section, plots
 from multifair.core.draws import generator
 from multifair.core.errors import InputError
@@ -144,7 +144,12 @@ class Audit(Readable):
         return pd.Series(ratio, label_index(self.counts.classes, "class"), name="impact_ratio")
 
     def accuracy_interval(self, level: float = 0.95) -> tuple[float, float]:
-        rows = self.counts.weight.sum() ** 2 / self.counts.squares.sum()
+        counts, right = self.counts, np.eye(len(self.counts.classes))
+        weight, squares = (
+            np.array([(table * right).sum(), (table * (1 - right)).sum()])
+            for table in (counts.weight, counts.squares)
+        )
+        rows = effective_size(weight, squares)
         low, high = uncertainty.wilson(np.array(self.accuracy), rows, (1 - _level(level)) / 2)
         return float(low), float(high)
 

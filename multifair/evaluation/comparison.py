@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from numbers import Integral
 from statistics import NormalDist
 from typing import Any
 
@@ -12,6 +13,7 @@ from sklearn.base import clone
 
 from multifair.adjusters.scores import ScoreAdjuster
 from multifair.core.arrays import Floats, divide
+from multifair.core.columns import require_same_index, split_columns
 from multifair.core.display import Readable, Section, plots
 from multifair.core.draws import generator, new_salt
 from multifair.core.errors import InputError
@@ -120,6 +122,8 @@ def compare(
     """
     if constraint is None:
         raise InputError("compare needs a constraint; its unprocessed rows are those with none.")
+    if not isinstance(cv, Integral) or cv < 2:
+        raise InputError(f"cv must be 2 or more folds, not {cv!r}. For a split, give held_out.")
     models, rng = _by_name(scores, "scores"), generator(random_state)
     salt = new_salt(rng)
     adjuster = ScoreAdjuster(constraint, only_classes=only_classes, loss=loss, score_for=score_for)
@@ -159,6 +163,8 @@ def compare(
 
 
 def _by_name(scores: Any, name: str) -> dict[Any, Any]:
+    if hasattr(scores, "columns") and not isinstance(scores, pd.DataFrame):
+        scores = dict(split_columns(scores, name))
     if not isinstance(scores, Mapping | pd.DataFrame):
         raise InputError(
             f"{name} must be a dict of each model's scores by name, not {type(scores).__name__}."
@@ -166,6 +172,7 @@ def _by_name(scores: Any, name: str) -> dict[Any, Any]:
     models = dict(scores.items())
     if not models or len(models) < len(scores.keys()):
         raise InputError(f"{name} must name one or more models, each once.")
+    require_same_index({f"the model {model!r}": values for model, values in models.items()})
     return models
 
 

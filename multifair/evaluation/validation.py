@@ -128,7 +128,8 @@ def validate(
     (['in_sample', 'out_of_sample', 'outlook'], 'helps')
     """
     adjusters = _named(adjuster)
-    require_same_index({"y": y, "groups": groups})
+    others = {"sensitive_features": sensitive_features, "sample_weight": sample_weight}
+    require_same_index({"predictions": predictions, "y": y, **others, "groups": groups})
     reader = max(adjusters.values(), key=lambda each: each.uses_scores)
     rows = reader.encode(predictions, y, sensitive_features, sample_weight)
     return validate_encoded(

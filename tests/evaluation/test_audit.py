@@ -124,3 +124,16 @@ def test_editing_a_table_does_not_change_the_result(table, audited):
     for frame in (result.confusion, result.sizes, result.by_group):
         frame.iloc[0] = 0
     assert result.accuracy == approx(0.7)
+
+
+def test_the_accuracy_interval_covers_when_errors_weigh_more():
+    rng, covered = np.random.default_rng(0), []
+    truth = 0.97 / (0.97 + 0.03 * 10)
+    for _ in range(300):
+        y, group = rng.integers(2, size=(2, 2000))
+        wrong = rng.random(2000) < 0.03
+        low, high = mf.audit(
+            y_true=y, y_pred=y ^ wrong, sensitive_features=group, sample_weight=1 + 9 * wrong
+        ).accuracy_interval()
+        covered.append(low <= truth <= high)
+    assert 0.92 <= np.mean(covered) <= 0.98

@@ -1,5 +1,6 @@
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from matplotlib.figure import Figure
 from scipy.special import softmax
@@ -119,3 +120,16 @@ def test_scores_may_be_for_the_first_class():
     rising = mf.compare({"model": score}, y, **options).table
     falling = mf.compare({"model": -score}, y, score_for=0, **options).table
     np.testing.assert_allclose(falling.accuracy, rising.accuracy, atol=0.005)
+
+
+def test_models_in_a_frame_of_any_library_and_in_one_order():
+    rng = np.random.default_rng(0)
+    y, group = rng.integers(2, size=(2, 300))
+    scores = pd.DataFrame({"a": y + rng.normal(size=300), "b": y + rng.normal(size=300)})
+    rest = {"sensitive_features": group, "tolerances": [], "random_state": 0}
+    from_arrow = mf.compare(pa.table(scores), y, **rest)
+    pd.testing.assert_frame_equal(from_arrow.table, mf.compare(scores, y, **rest).table)
+    with pytest.raises(mf.InputError, match="index of the model 'b' differs"):
+        mf.compare({"a": scores.a, "b": scores.b[::-1]}, y, **rest)
+    with pytest.raises(mf.InputError, match="For a split, give held_out"):
+        mf.compare(scores, y, cv=[([0], [1])], **rest)

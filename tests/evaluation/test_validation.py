@@ -126,3 +126,11 @@ def test_a_floor_that_only_a_fold_misses_is_blamed_on_the_fold(table):
     adjuster = mf.LabelAdjuster(min_rate=0.6, random_state=0)
     with pytest.raises(mf.InfeasibleError, match="All the rows can be fitted, but not"):
         mf.validate(adjuster, table.y_pred, table.y, sensitive_features=table.group)
+
+
+def test_groups_in_another_order_than_any_argument_are_refused():
+    y, people = np.arange(40) % 2, pd.Series(np.arange(40) // 2)
+    with pytest.raises(mf.InputError, match="index of groups differs"):
+        mf.validate(
+            mf.LabelAdjuster(), pd.Series(y), y, sensitive_features=y * 0, groups=people[::-1]
+        )
