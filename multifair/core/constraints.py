@@ -109,7 +109,13 @@ def class_positions(only_classes: Any, classes: Sequence[Label]) -> Codes:
     labels = [as_label(value) for value in (only_classes if several else [only_classes])]
     if not labels:
         raise InputError("only_classes is empty. Name a class, or use None for all of them.")
-    return np.unique(positions(labels, classes, "only_classes", "classes"))
+    chosen = np.unique(positions(labels, classes, "only_classes", "classes"))
+    if len(chosen) < len(labels):  # True and False would pass for the classes 1 and 0
+        raise InputError(
+            f"only_classes names a class twice: {listed(labels)}. List each class to constrain "
+            "once; a mask of True and False is not taken."
+        )
+    return chosen
 
 
 def needs_positive_class(constraint: str, classes: Sequence[Label]) -> bool:

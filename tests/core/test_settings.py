@@ -26,6 +26,7 @@ from multifair.core.losses import mean_loss
         ({"min_rate": [0.5, 0.5]}, "2 numbers"),
         ({"min_rate": {"top": 0.5}}, "'top', not among"),
         ({"only_classes": []}, "is empty"),
+        ({"only_classes": ["low", "low"]}, "names a class twice"),
         ({"only_classes": "top"}, "'top', not among"),
         ({"loss": "mean"}, "'micro', 'macro'"),
         ({"loss": {"low": 1}}, "table of numbers"),
