@@ -1,5 +1,6 @@
 """From the options to what should be read."""
 
+import os
 from argparse import Namespace
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,7 +11,7 @@ from multifair.core.labels import Label
 from multifair.core.policy import Policy
 from multifair.tables.columns import Wanted, plain
 from multifair.tables.labels import matched
-from multifair.tables.opening import files_at
+from multifair.tables.locating import files_at
 from multifair.tables.table import Source
 
 _OTHER_FORMATS = (".csv", ".tsv", ".gz", ".xlsx", ".xls", ".parquet", ".jsonl", ".pdf", ".docx")
@@ -85,10 +86,12 @@ def refuse_overwriting(options: Namespace) -> None:
     given = vars(options)
     inputs = [given.get(name) for name in ("file", "held_out", "costs", "policy")]
     read = [file for path in inputs if path and path != "-" for file in files_at(path)]
+    if "-" in inputs and os.path.isfile("/dev/stdin"):  # as in: apply policy.json - < rows.csv
+        read.append(Path("/dev/stdin"))
     outputs = [given.get(name) for name in ("output", "lp", "save_policy")]
     if "-" in outputs and options.command != "apply":
         raise InputError(f"{options.command} writes to a file, not to standard output. Name one.")
-    written = [Path(path).expanduser() for path in outputs if path not in (None, "-")]
+    written = [Path(os.path.expanduser(path)) for path in outputs if path not in (None, "-")]
     if options.command == "report" and options.output.lower().endswith(".json"):
         raise InputError("-o names the page: end it in .html. For the policy, see --save-policy.")
     for path in written:

@@ -10,6 +10,7 @@ _PHRASES = {
     r"\bshrink=True\b": "--shrink",
     r"\bconstraint=None\b": "--constraint none",
     r"(?<= )(tolerance|confidence|loss|cv)=": r"--\1 ",
+    r"(?<=error: )(id|date)s(?= has )": r"--\1",
     r", or pass them as dates": ", or give --date-format",
     r", or pass an array in the order of the classes": "",
     r"If these are logits, apply": "Check that the prefix fits no other column. Percentages need "

@@ -12,7 +12,7 @@ from multifair.core.errors import InputError
 
 
 def require_writable(path: str | PathLike[str]) -> None:
-    given = Path(path).expanduser()
+    given = Path(os.path.expanduser(path))
     if given.is_dir():
         raise InputError(f"Cannot write {path}: it is a folder. Name a file.")
     if not given.exists() and not given.resolve().parent.is_dir():
@@ -21,10 +21,12 @@ def require_writable(path: str | PathLike[str]) -> None:
 
 @contextmanager
 def replacing(path: str | PathLike[str]) -> Iterator[Path]:
-    """A temporary path, which takes the place of ``path`` if the block ends without an error."""
-    given = Path(path).expanduser()
+    """A path to append to, which takes the place of ``path`` if the block ends without an error."""
+    given = Path(os.path.expanduser(path))
     require_writable(path)
-    if given.exists() and not given.is_file():  # a pipe or a device must not be replaced
+    # A pipe or a device must not be replaced, nor the log that standard output is sent to.
+    is_stream = given.is_relative_to("/dev/fd") or str(given) in ("/dev/stdout", "/dev/stderr")
+    if is_stream or (given.exists() and not given.is_file()):
         yield given
         return
     target = given.resolve()
@@ -42,5 +44,5 @@ def replacing(path: str | PathLike[str]) -> Iterator[Path]:
 
 
 def write_text(path: str | PathLike[str], text: str) -> None:
-    with replacing(path) as temporary:
-        temporary.write_text(text, encoding="utf-8")
+    with replacing(path) as temporary, temporary.open("a", encoding="utf-8") as file:
+        file.write(text)

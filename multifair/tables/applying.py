@@ -1,7 +1,5 @@
 """Apply a policy to a file, a batch at a time, and keep every cell as it was."""
 
-import re
-import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,13 +17,12 @@ from multifair.core.policy import Policy
 from multifair.core.rows import encode_scores
 from multifair.tables.columns import Wanted, matches
 from multifair.tables.decoding import Decoder
-from multifair.tables.opening import format_of, open_table
-from multifair.tables.selection import Selection, counted
+from multifair.tables.ids import IdCheck, warn_of_shared_ids
+from multifair.tables.locating import format_of
+from multifair.tables.opening import open_table
+from multifair.tables.selection import Selection
 from multifair.tables.table import Source
 from multifair.tables.writing import write_table
-
-_MOST_ROWS_PER_ID = 50
-_ROUNDED = re.compile(r"[0-9][.,][0-9]+E\+[0-9]+")
 
 
 @dataclass
@@ -65,16 +62,18 @@ def apply_policy(
         decoder = Decoder.like(Selection(table, wanted), policy.counts)
         policy.check_headings(decoder.selection.names.predictions)
         if wanted.key and policy.share_by_chance:
-            _warn_of_shared_ids(decoder.selection)
+            warn_of_shared_ids(decoder.selection)
+        ids = IdCheck(str(wanted.key))
         schema = table.fetch(f"FROM {table.scan} LIMIT 0").schema
         for at in range(len(added)):
             schema = schema.append(pa.field(f"added{at}", pa.float64() if at else classes.type))
 
         def decided() -> Iterator[pa.Table]:
             for batch in decoder.selection.batches(whole_rows=True):
-                # One stream of draws runs through the batches, so their size does not matter.
-                draws = draw_for_ids(policy.salt, batch["key"]) if wanted.key else None
-                draws = rng.random(len(batch)) if draws is None else draws
+                if wanted.key:
+                    draws = draw_for_ids(policy.salt, ids.checked(batch["key"]))
+                else:  # one stream runs through the batches, so their size does not matter
+                    draws = rng.random(len(batch))
                 inputs, before = _inputs(policy, decoder, batch)
                 group = _groups(policy, decoder, batch, pass_unseen)
                 after, chances = _decide(policy, inputs, before, group, draws, probabilities)
@@ -86,22 +85,6 @@ def apply_policy(
 
         write_table(output, [*table.header, *added], schema, decided(), table)
     return applied
-
-
-def _warn_of_shared_ids(selection: Selection) -> None:
-    """Rows with one id get one draw, so the constraint needs ids that tell people apart."""
-    ids, name = selection.sample["key"].drop_null().to_pylist(), selection.name("key")
-    if rounded := next(filter(_ROUNDED.fullmatch, ids), None):
-        cause = f"has {rounded!r}, which looks like an id that a spreadsheet has rounded"
-    elif len(ids) > _MOST_ROWS_PER_ID * len(set(ids)):
-        cause = f"has only {counted(len(set(ids)), 'value')} in its first {len(ids):,} rows"
-    else:
-        return
-    warnings.warn(
-        f"Column {name!r} {cause}. People who share an id share one draw, which breaks the "
-        "constraint: give --id a column that tells them apart.",
-        stacklevel=2,
-    )
 
 
 def _written_classes(policy: Policy, output: str) -> pa.Array:

@@ -80,6 +80,8 @@ def position(header: Sequence[str], name: str, option: str, file: str) -> int:
 def no_such_column(header: Sequence[str], name: str, option: str, file: str) -> InputError:
     shown = listed([unpadded(found)[:60] for found in header], 40)
     hint = " If these are not its columns, give --sep or --skip." if len(header) < 2 else ""
+    if "." in name and matches(header, name.strip("'").partition(".")[0]):
+        hint = " A field inside a column cannot be named: save it as a column of its own."
     if "," in name and option in ("--group", "--scores"):
         option += ", once for each column"
     return InputError(

@@ -10,7 +10,7 @@ import shutil
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, tee
 from pathlib import Path
 from typing import TextIO
 
@@ -19,21 +19,23 @@ import pyarrow as pa
 from multifair.core.errors import InputError
 from multifair.core.labels import listed
 from multifair.tables.columns import Wanted
-from multifair.tables.table import ENCODING_ADVICE, Source, literal
+from multifair.tables.joining import Part, part_of
+from multifair.tables.table import ENCODING_ADVICE, LONG_ROW, Source, literal
 
 SEPARATORS = ",;\t|"
 MAX_TITLE_ROWS = 100
 _HEAD_CHARACTERS = 500_000
+_MAX_ROW = 2_000_000
+_NOTHING = " \t\r\n\x1a"  # the last is the end-of-file mark of old Windows programs
 
 
 @dataclass(frozen=True)
 class Layout:
-    """``lines`` runs to the end of the header. ``ending`` is None if the first rows are untidy."""
+    """``lines`` runs to the end of the header."""
 
     header: tuple[str, ...]
     separator: str
     lines: int
-    ending: str | None
     has_bom: bool
 
 
@@ -49,19 +51,20 @@ def header_row(rows: Iterable[Sequence[str]], wanted: Wanted) -> tuple[tuple[int
     return best
 
 
-def refuse_rows_above(rows: Sequence[Sequence[str]], wanted: Wanted, source: Source) -> None:
+def refuse_rows_above(rows: Sequence[Sequence[str]], wanted: Wanted, name: str, skip: int) -> None:
     """``rows`` end with the header. Sorting a whole file can put real rows above it."""
     *above, header = rows
-    used = [at for at, name in enumerate(header) if wanted.named_in([name])]
+    used = [at for at, cell in enumerate(header) if wanted.named_in([cell])]
     for row in above:
         if len(used) > 1 and len(row) == len(header) and all(row[at].strip() for at in used):
             raise InputError(
-                f"{source.name} has {listed(row, 4)} above its header, which could be a row of "
-                f"data. Move the header to the top, or give --skip {source.skip + len(above)}."
+                f"{name} has {listed(row, 4)} above its header, which could be a row of "
+                f"data. Move the header to the top, or give --skip {skip + len(above)}."
             )
 
 
 def layout_of(path: Path, source: Source, wanted: Wanted) -> Layout:
+    name = source.name_of(path)
     with open_text(path, source) as text:
         for _ in range(source.skip):
             if not text.readline():
@@ -69,29 +72,24 @@ def layout_of(path: Path, source: Source, wanted: Wanted) -> Layout:
         head = text.read(_HEAD_CHARACTERS)
     if "\0" in head:
         raise InputError(
-            f"{source.name} has NUL bytes: it is not {source.encoding} text. {ENCODING_ADVICE}"
+            f"{name} has NUL bytes: it is not {source.encoding} text. {ENCODING_ADVICE}"
         )
     lines = io.StringIO(head.removeprefix("\ufeff"), newline="").readlines()
     if len(head) == _HEAD_CHARACTERS:
         lines.pop()  # it may be cut short
     if not any(line.strip() for line in lines):
-        raise InputError(f"{source.name} has no header line: it is empty, or not a table.")
+        raise InputError(f"{name} has no header line: it is empty, or not a table.")
     found = {
         separator: header_row((row for row, _ in _records(lines, separator)), wanted)
         for separator in source.separator or SEPARATORS
     }
     separator = max(found, key=lambda each: found[each][0])
-    records, at = list(_records(lines, separator)), found[separator][1]
+    records = list(islice(_records(lines, separator), found[separator][1] + 1))
     if not records:
-        raise InputError(f"{source.name} has a quote that does not close near its start.")
-    refuse_rows_above([row for row, _ in records[: at + 1]], wanted, source)
-    records = records[at:]
-    ends = (lines[end - 1] for _, end in records)
-    endings = {line[len(line.rstrip("\r\n")) :] for line in ends} - {""}
-    is_tidy = len(endings) == 1 and not any(_is_spaces(row) for row, _ in records)
-    ending = endings.pop() if is_tidy else None
-    header, end = records[0]
-    return Layout(tuple(header), separator, source.skip + end, ending, head[0] == "\ufeff")
+        raise InputError(f"{name} has a quote that does not close near its start.")
+    refuse_rows_above([row for row, _ in records], wanted, name, source.skip)
+    header, end = records[-1]
+    return Layout(tuple(header), separator, source.skip + end, head[0] == "\ufeff")
 
 
 def _records(lines: list[str], separator: str) -> Iterator[tuple[list[str], int]]:
@@ -104,63 +102,57 @@ def _records(lines: list[str], separator: str) -> Iterator[tuple[list[str], int]
         return
 
 
-def scan(paths: list[Path], source: Source, wanted: Wanted, scratch: Path) -> tuple[str, Layout]:
-    """SQL for the rows of files that share a header."""
-    layouts = [layout_of(path, source, wanted) for path in paths]
-    first = layouts[0]
-    readable: list[Path] = []
-    for path, layout in zip(paths, layouts, strict=True):
-        if (layout.header, layout.separator) != (first.header, first.separator):
-            raise InputError(f"{path} and {paths[0]} have different headers. Make them alike.")
-        if layout.lines > 1 or not layout.ending or source.encoding != "utf-8":
-            path = _plain_copy(path, source, layout, scratch / f"{len(readable)}.csv")
-        readable.append(path)
-    return csv_sql(readable, len(first.header), first.separator), first
-
-
-def csv_sql(paths: list[Path], width: int, separator: str) -> str:
-    columns = ", ".join(f"c{at}: 'VARCHAR'" for at in range(width))
-    return (
-        f"read_csv({file_list(paths)}, columns = {{{columns}}}, delim = {literal(separator)}, "
-        """auto_detect = false, header = true, quote = '"', escape = '"', comment = '', """
-        "hive_partitioning = false, max_line_size = 2000000, buffer_size = 4200000)"
+def csv_part(readable: dict[Path, Path], header: Sequence[str], separator: str) -> Part:
+    """``readable`` has the file to scan for each of the user's."""
+    columns = ", ".join(f"c{at}: 'VARCHAR'" for at in range(len(header)))
+    # Only strict_mode = false takes mixed line endings, but it drops extra cells and joins rows.
+    reader = (
+        f"read_csv({file_list(readable.values())}, columns = {{{columns}}}, header = true, "
+        f"""delim = {literal(separator)}, auto_detect = false, quote = '"', escape = '"', """
+        f"comment = '', hive_partitioning = false, max_line_size = {_MAX_ROW}, "
+        "buffer_size = 4200000)"
     )
+    return part_of(list(readable), reader, header)
 
 
-def file_list(paths: list[Path]) -> str:
+def file_list(paths: Iterable[Path]) -> str:
     """Paths as SQL that DuckDB will take for neither patterns nor addresses."""
     return literal([glob.escape(str(path.absolute())) for path in paths])
 
 
-def _plain_copy(path: Path, source: Source, layout: Layout, copy: Path) -> Path:
-    """The rows as DuckDB can take them: UTF-8, with no title, on the same lines as before."""
+def tidy_copy(path: Path, source: Source, layout: Layout, copy: Path) -> Path:
+    """The rows in UTF-8, each ending in a line feed, on the same lines as before."""
+    csv.field_size_limit(_MAX_ROW)
     with open_text(path, source) as text, copy.open("w", encoding="utf-8", newline="") as written:
-        for _ in range(layout.lines):
-            text.readline()
-        written.write("header" + (layout.ending or "\r\n") * layout.lines)
-        if layout.ending:
-            shutil.copyfileobj(text, written)
-            return copy
-        rows = csv.reader(text, delimiter=layout.separator, strict=True)
+        written.write("header" + "\n" * layout.lines)
+        # The csv module only finds where rows end, so that a cell means the same at every size.
+        lines, ahead = tee(islice(text, layout.lines, None))
+        reader, done = csv.reader(ahead, delimiter=layout.separator, skipinitialspace=True), 0
         try:
-            tidy = ([] if _is_spaces(row) else row for row in rows)
-            csv.writer(written, delimiter=layout.separator).writerows(tidy)
+            for _ in reader:
+                row, done = "".join(islice(lines, reader.line_num - done)), reader.line_num
+                written.write(row.rstrip("\r\n") + "\n" if row.strip(_NOTHING) else "\n")
         except csv.Error as error:
-            line = layout.lines + rows.line_num
-            raise InputError(f"Cannot read {source.name} at line {line}: {error}.") from error
+            place = f"Line {layout.lines + done + 1} of {source.name_of(path)}"
+            raise InputError(f"{place} {LONG_ROW}") from error
     return copy
 
 
-def _is_spaces(row: list[str]) -> bool:
-    """Whether a line holds only spaces, or the end-of-file mark of old Windows programs."""
-    return len(row) == 1 and not row[0].strip(" \t\x1a")
+def quick_copy(path: Path, source: Source, layout: Layout, copy: Path) -> Path:
+    """The rows in UTF-8, with their own line endings, on the same lines as before."""
+    with open_text(path, source) as text, copy.open("w", encoding="utf-8", newline="") as written:
+        last = next(islice(text, layout.lines - 1, None))
+        written.write("header" + last.removeprefix(last.rstrip("\r\n")) * layout.lines)
+        shutil.copyfileobj(text, written)
+    return copy
 
 
 @contextmanager
 def open_text(path: Path, source: Source) -> Iterator[TextIO]:
+    stream = pa.input_stream(path, "gzip" if path.suffix.lower() == ".gz" else None)
     try:
-        with io.TextIOWrapper(pa.input_stream(path), source.encoding, newline="") as text:
+        with io.TextIOWrapper(stream, source.encoding, newline="") as text:
             yield text
     except UnicodeError as error:
-        name = path if path.suffix else source.name  # of several files, which one
+        name = source.name_of(path)
         raise InputError(f"{name} is not {source.encoding} text. {ENCODING_ADVICE}") from error

@@ -36,8 +36,10 @@ def decimal_mark(sample: Sequence[str], name: str, table: Table) -> str | None:
     return None
 
 
-def number_sql(text: str, mark: str | None) -> str:
+def number_sql(text: str, mark: str | None, separator: str) -> str:
     """SQL that reads ``text`` as a number, or gives NULL."""
+    if mark is None and separator == ";":  # a later 1.200 could be either
+        return f"CASE WHEN NOT contains({text}, '.') THEN {number_sql(text, None, ',')} END"
     bare = f"trim(rtrim(trim({text}), '%'))"
     ungrouped = f"regexp_replace({bare}, {literal(f'[{_GROUPING[mark]}]')}, '', 'g')"
     digits = (

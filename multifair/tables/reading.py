@@ -16,7 +16,7 @@ from multifair.core.errors import InputError
 from multifair.core.labels import listed
 from multifair.core.rows import Rows, concatenated, encode_rows, scored_classes
 from multifair.core.threshold_rule import is_for_first
-from multifair.tables.columns import Wanted
+from multifair.tables.columns import Wanted, plain
 from multifair.tables.decoding import Decoder, distinct_texts
 from multifair.tables.labels import matched
 from multifair.tables.opening import open_table
@@ -109,6 +109,7 @@ def _tallied(
     if not len(tally):
         why = ": each is incomplete or has a weight of 0" * bool(len(selection.sample))
         raise InputError(f"{selection.table.source.name} has no rows to use{why}.")
+    _refuse_second_header(selection, tally)
     decoder = Decoder.like(selection, like) if like else Decoder.inferred(selection, tally)
     true = decoder.labels(tally, "true")
     predicted = true if selection.scores else decoder.labels(tally, "pred")
@@ -122,6 +123,22 @@ def _tallied(
         headings = dict.fromkeys(decoder.score_headings, np.empty(0))
         counts = counts.on(scored_classes(headings, counts.classes, "--scores"), counts.groups)
     return decoder, counts
+
+
+def _refuse_second_header(selection: Selection, tally: pa.Table) -> None:
+    """Below a header in another order, cells would be read as those of other columns."""
+    used = {plain(selection.name(field)) for field in selection.labels}
+    rows = tally.select(selection.labels)
+    texts = {text for cells in rows.columns for text in cells.unique().to_pylist()}
+    headings = pa.array([text for text in texts if plain(text) in used], pa.string())
+    names = [pc.is_in(cells, headings).to_numpy() for cells in rows.columns]
+    for row in rows.filter(np.sum(names, axis=0) > 1).to_pylist():
+        if len(used.intersection(map(plain, row.values()))) > 1:  # one could be a class, as y is
+            raise InputError(
+                f"{selection.table.source.name} has a row with {listed(row.values())}, which looks "
+                "like a second header, unlike the first. If files were joined, name their folder "
+                "instead. If the first is a title, give --skip."
+            )
 
 
 def _encoded_batches(decoder: Decoder, like: Counts) -> Iterator[tuple[Rows, pa.Table]]:

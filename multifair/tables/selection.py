@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from multifair.core.counts import MAX_CELLS, ColumnNames
 from multifair.core.errors import InputError
-from multifair.core.labels import joined
+from multifair.core.labels import joined, listed
 from multifair.tables.columns import (
     Wanted,
     matches,
@@ -22,7 +22,7 @@ from multifair.tables.numbers import decimal_mark, number_sql
 from multifair.tables.table import Table, literal
 
 _SAMPLE = 5000
-_FLOATS = ("FLOAT", "DOUBLE")
+_NAN = {"FLOAT": ["nan", "-nan"], "DOUBLE": ["nan", "-nan"], "JSON": ["NaN"]}
 _MAX_TALLY = 2 * MAX_CELLS
 
 
@@ -158,7 +158,7 @@ class Selection:
     def _text(self, field: str) -> str:
         """SQL for a cell's text without its padding; NULL if it is missing."""
         at = self.at[field]
-        missing = [*self.table.source.missing, *["nan", "-nan"] * (self.table.types[at] in _FLOATS)]
+        missing = [*self.table.source.missing, *_NAN.get(str(self.table.types[at]), [])]
         text = f"trim(c{at}::VARCHAR)"
         if str(self.table.types[at]).startswith("TIMESTAMP"):  # a date, as Python's labels have it
             text = f"regexp_replace({text}, ' 00:00:00$', '')"
@@ -168,9 +168,9 @@ class Selection:
 
     def _number(self, field: str) -> str:
         at, name = self.at[field], self.name(field)
-        if self.table.types[at] in (None, "VARCHAR"):
+        if self.table.types[at] in (None, "VARCHAR", "JSON"):
             mark = decimal_mark(self.sample[field].drop_null().to_pylist(), name, self.table)
-            value = number_sql(f"c{at}", mark)
+            value = number_sql(f"c{at}", mark, self.table.separator)
         else:
             value = f"try_cast(c{at} AS DOUBLE)"
         if self.table.source.missing:
@@ -216,6 +216,8 @@ class Selection:
                 if count
             ]
         )
+        if self.table.source.missing:
+            where += f", counting {listed(self.table.source.missing)}"
         if incomplete and not self.table.source.drop_incomplete:
             return InputError(
                 f"{self.table.source.name}: {where}. Fill in what is missing, or leave out "

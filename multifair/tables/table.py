@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -13,14 +13,15 @@ import pyarrow as pa
 
 from multifair.core.display import progress_bar
 from multifair.core.errors import InputError
+from multifair.tables.locating import is_one_file
 
 BATCH_CELLS = 1_000_000
 _MOST_THREADS = 8  # each holds buffers, so memory would otherwise grow with the machine
 ENCODING_ADVICE = (
     "Name its encoding with --encoding, such as cp1252, latin-1 or utf-16. If it is not text, "
-    "save it as .csv, .xlsx or .parquet."
+    "save it as .csv, .csv.gz, .xlsx or .parquet, with that ending."
 )
-
+LONG_ROW = "is over the limit of 2 MB for a row. Check that its quotes close."
 JSON_ADVICE = (
     "does not have one JSON object for each row. Save it as JSON Lines or one array of objects; in "
     "pandas, with orient='records'."
@@ -45,6 +46,10 @@ class Source:
     def name(self) -> str:
         return "Standard input" if self.path == "-" else self.path
 
+    def name_of(self, path: Path) -> str:
+        """What to call one of its files in a message."""
+        return self.name if is_one_file(self.path) else str(path)
+
 
 @dataclass(frozen=True)
 class Table:
@@ -62,6 +67,8 @@ class Table:
         How delimited text was written, so that its output can be written alike.
     times : tuple
         Positions and Arrow types of Parquet's zoned times and durations, which DuckDB forgets.
+    origins : dict
+        The user's name for each file or copy that is scanned.
     """
 
     source: Source
@@ -72,6 +79,7 @@ class Table:
     separator: str = ","
     has_bom: bool = False
     times: tuple[tuple[int, pa.DataType], ...] = ()
+    origins: dict[str, str] = field(default_factory=dict)
 
     def fetch(self, sql: str, meanwhile: Callable[[], object] | None = None) -> pa.Table:
         """A query's whole result. This thread stays free for ``meanwhile``, and for a Ctrl-C."""
@@ -96,7 +104,7 @@ class Table:
 
     @contextmanager
     def _cursor(self) -> Iterator[duckdb.DuckDBPyConnection]:
-        with plain_errors(self.source), self.connection.cursor() as cursor:
+        with plain_errors(self.source, self.origins), self.connection.cursor() as cursor:
             cursor.execute("SET enable_progress_bar = true; SET enable_progress_bar_print = false")
             yield cursor
 
@@ -112,19 +120,23 @@ def connect(scratch: Path) -> duckdb.DuckDBPyConnection:
 
 
 def literal(value: Any) -> str:
-    """A text, or a list of texts, as SQL."""
-    if isinstance(value, str):
+    """A text, None, or a list of texts, as SQL."""
+    if value is None or isinstance(value, str):
         return str(duckdb.ConstantExpression(value))
     return f"[{', '.join(literal(str(item)) for item in value)}]"
 
 
 @contextmanager
-def plain_errors(source: Source) -> Iterator[None]:
+def plain_errors(source: Source, origins: dict[str, str] | None = None) -> Iterator[None]:
     """DuckDB's advice names options that would drop rows, so say only what is wrong."""
     try:
         yield
     except (duckdb.Error, pa.ArrowException, OSError) as error:
-        raise InputError(_explained(str(error), source.name)) from error
+        message, name = str(error), source.name
+        for scanned, origin in (origins or {}).items():
+            if scanned in message:
+                message, name = message.replace(scanned, origin), origin
+        raise InputError(_explained(message, name)) from error
 
 
 def _explained(message: str, name: str) -> str:
@@ -132,19 +144,26 @@ def _explained(message: str, name: str) -> str:
     place = f"Line {line[1]} of {name}" if line else name
     if fields := re.search(r"Expected Number of Columns: (\d+) Found: (\d+)", message):
         count = "more" if int(fields[2]) > int(fields[1]) else "fewer"
-        return (
-            f"{place} has {count} cells than the header's {fields[1]}. "
-            "Mend that row, or remove it if it is a note or a total."
-        )
+        advice = "Mend that row, or remove it if it is a note or a total."
+        if count == "more" and line and line[1] == "2":
+            advice = "Give every column a heading, row names too, as R's write.csv does."
+        return f"{place} has {count} cells than the header's {fields[1]}. {advice}"
     if "Invalid unicode" in message:
         return f"{place} is not UTF-8. {ENCODING_ADVICE}"
     if "unterminated quote" in message:
-        return f'{place} has a quote that does not close its cell. Inside quotes, write " as "".'
+        return (
+            f"{place} has a quote that does not close its cell. "
+            'Inside quotes, write " as "", not as \\".'
+        )
     if "Maximum line size" in message:
-        return f"{place} is over the limit of 2 MB for a row. Check that its quotes close."
+        return f"{place} {LONG_ROW}"
     if "state machine" in message:
-        return f"{name} mixes kinds of line ending, or has a stray quote. Save it again."
+        return (
+            f"{name} mixes kinds of line ending (CR LF, LF or CR), which only a small file may do. "
+            "Give it one kind, as dos2unix does. If it has one, look for a stray quote."
+        )
     if "expected records" in message:
         return f"{name} {JSON_ADVICE}"
     cause = message.strip().splitlines()[0].split(" Error: ", 1)[-1]
-    return cause if cause.startswith("Column ") else f"Cannot read {name}: {cause.rstrip('.')}."
+    cause = cause.removesuffix(", try ignore_errors=true").rstrip(". ")
+    return f"{cause}." if cause.startswith("Column ") else f"Cannot read {name}: {cause}."

@@ -15,7 +15,7 @@ import pyarrow as pa
 
 from multifair.core.atomic import replacing
 from multifair.core.errors import InputError
-from multifair.tables.opening import format_of
+from multifair.tables.locating import format_of
 from multifair.tables.table import Table
 
 
@@ -31,7 +31,7 @@ def write_table(
     name, kind = output.lower(), format_of(Path(output))
     if kind not in ("CSV", "Parquet"):
         raise InputError(f"Cannot write {output}. End its name in .csv, .tsv, .csv.gz or .parquet.")
-    with replacing(output) as temporary, temporary.open("wb") as file:
+    with replacing(output) as temporary, temporary.open("ab") as file:
         if kind == "Parquet":
             _write_parquet(file, header, schema, batches, like)
         elif name.endswith(".gz"):

@@ -159,3 +159,12 @@ def test_the_demo_keeps_files_that_are_not_its_own(run):
     Path("policy.json").write_text("mine")
     assert "policy.json" in run("demo -o .", status=2).err
     assert Path("policy.json").read_text() == "mine"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/stdin")
+def test_a_file_on_standard_input_is_not_overwritten(run):
+    run("fit t.csv -o p.json")
+    command = [sys.executable, "-m", "multifair", "apply", "p.json", "-", "-o", "t.csv"]
+    with open("t.csv") as rows:
+        done = subprocess.run(command, stdin=rows, capture_output=True, text=True)
+    assert "will not be overwritten" in done.stderr

@@ -22,6 +22,8 @@ def policy(run):
         ("report t.csv -o p.json", "see --save-policy"),
         ("audit t.csv --group group id", "repeat --group for each column"),
         ("audit t.csv --group group,id", "--group, once for each column"),
+        ("audit t.csv --group group.name", "A field inside a column"),
+        ("monitor p.json t.csv --date group", "error: --date has"),
         ("monitor p.json t.csv --period week", "Name it with --date"),
         ("monitor p.json t.csv --date group --date-format %d/%m/%Y", "'A', unlike --date-format"),
     ],
@@ -32,13 +34,27 @@ def test_the_message_names_the_slip(run, policy, command, message):
     assert Path("data.csv").read_text() == "kept"
 
 
-@pytest.mark.parametrize(
-    ("ids", "message"), [("batch 1", "only 1 value in its first 60"), ("1.23457E+11", "rounded")]
-)
-def test_ids_that_people_share_bring_a_warning(run, policy, table, ids, message):
-    table.assign(id=ids).to_csv("n.csv", index=False)
-    assert message in run("apply p.json n.csv --id id").err
+def test_ids_that_people_share_bring_a_warning(run, policy, table):
+    table.assign(id="batch 1").to_csv("n.csv", index=False)
+    assert "only 1 value in its first 60" in run("apply p.json n.csv --id id").err
     assert "warning" not in run("apply p.json t.csv --id id").err
+
+
+@pytest.mark.parametrize(
+    ("last", "status"),
+    [
+        (["1.23457E+11"], 2),
+        (["1,23457E+11"], 2),
+        (["1e+05"], 2),
+        (["NA", *"abcdefghij", "NA"], 2),
+        (["NA", "1e5", "+4412", "a1e+05"], 0),
+    ],
+)
+def test_spoilt_ids_are_refused_in_any_batch(run, policy, table, monkeypatch, last, status):
+    monkeypatch.setattr("multifair.tables.table.BATCH_CELLS", 40)
+    table.assign(id=[*range(60 - len(last)), *last]).to_csv("n.csv", index=False)
+    ran = run("apply p.json n.csv --id id -o o.csv", status=status)
+    assert (f"Column 'id' has {last[0]!r}" in ran.err) == bool(status)
 
 
 def test_the_monitor_points_out_a_mark_for_missing_labels(run, policy, table):
@@ -66,7 +82,6 @@ def test_json_from_windows_and_parquet_under_another_name(run, table):
         assert run(f"audit {file} --json").json["accuracy"] == pytest.approx(0.7)
 
 
-@pytest.mark.filterwarnings("ignore:The default load_merged_cells")  # pandas's call
 def test_dates_as_groups_are_what_they_are_in_python(run, table):
     days = {"A": datetime.date(2024, 1, 1), "B": datetime.date(2025, 1, 1)}
     table = table.assign(group=pd.to_datetime(table.group.map(days)))
@@ -88,7 +103,6 @@ def test_a_renamed_group_column_cannot_take_anothers_place(run, table):
     assert renamed.splitlines()[1:] == same.splitlines()[1:]
 
 
-@pytest.mark.filterwarnings("ignore:The default load_merged_cells")
 def test_a_sheet_of_rows_is_not_passed_over_in_silence(run, table):
     with pd.ExcelWriter("n.xlsx") as book:
         table.to_excel(book, sheet_name="Jan")

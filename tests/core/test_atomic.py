@@ -30,3 +30,17 @@ def test_a_link_and_a_private_mode_are_kept(tmp_path):
 def test_a_place_that_cannot_hold_a_file_is_named(tmp_path, path, cause):
     with pytest.raises(InputError, match=cause):
         write_text(tmp_path / path, "text")
+
+
+@pytest.mark.skipif(not os.path.isdir("/dev/fd"), reason="needs /dev/fd")
+def test_a_log_behind_a_descriptor_is_added_to(tmp_path):
+    with (tmp_path / "log").open("a") as log:
+        print("earlier", file=log, flush=True)
+        write_text(f"/dev/fd/{log.fileno()}", "later")
+    assert (tmp_path / "log").read_text() == "earlier\nlater"
+
+
+def test_a_name_may_start_with_a_tilde(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write_text("~out.json", "text")
+    assert (tmp_path / "~out.json").read_text() == "text"

@@ -32,3 +32,15 @@ def assert_counts():
             np.testing.assert_allclose(getattr(counts, total), getattr(expected, total))
 
     return check
+
+
+@pytest.fixture
+def large(monkeypatch):
+    """Read every file as a large one is read."""
+    monkeypatch.setattr("multifair.tables.opening.MAX_TIDIED_BYTES", 0)
+
+
+@pytest.fixture(params=["small", "large"])
+def any_size(request):
+    if request.param == "large":
+        request.getfixturevalue("large")

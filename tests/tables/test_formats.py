@@ -1,4 +1,6 @@
 import gzip
+import json
+import sys
 from pathlib import Path
 
 import pandas as pd
@@ -11,12 +13,12 @@ from multifair.tables import reading
 from multifair.tables.columns import Wanted
 from multifair.tables.table import Source
 
-pytestmark = pytest.mark.filterwarnings("ignore:The default load_merged_cells")  # pandas's call
-
 WRITERS = {
     "part-0001": lambda rows, name: rows.to_parquet(name),
     "t.csv.gz": lambda rows, name: rows.to_csv(name),
     "it's [1]*.csv": lambda rows, name: rows.to_csv(name),
+    "T.CSV.GZ": lambda rows, name: rows.to_csv(name),
+    "~t.csv": lambda rows, name: rows.to_csv(name),
     "T.TSV": lambda rows, name: rows.to_csv(name, sep="\t"),
     "t.parquet": lambda rows, name: rows.to_parquet(name),
     "t.jsonl": lambda rows, name: rows.to_json(name, orient="records", lines=True),
@@ -25,6 +27,7 @@ WRITERS = {
 }
 
 
+@pytest.mark.usefixtures("any_size")
 @pytest.mark.filterwarnings("ignore:'NA' in column")
 @pytest.mark.parametrize("name", WRITERS)
 @pytest.mark.parametrize("labels", [["None", "NA", "01"], [2, 5, 9]])
@@ -66,9 +69,6 @@ def test_folders_and_patterns(read, assert_counts, table):
     assert_counts(read(name="parts/*.csv*"), rows)
     with pytest.raises(InputError, match="as one table"):
         read(name="parts")
-    rows.iloc[:, ::-1].to_csv("parts/3.csv")
-    with pytest.raises(InputError, match="different headers"):
-        read(name="parts/*.csv")
 
 
 def test_a_sheet_is_found_or_asked_for(read, assert_counts, table):
@@ -116,3 +116,26 @@ def test_json_keys_that_differ_only_in_case_are_refused(read, tmp_path, split):
         (tmp_path / f"{at}.jsonl").write_text(part)
     with pytest.raises(InputError, match="the keys 'note', 'Note', which differ only in case"):
         read(name="*.jsonl")
+
+
+@pytest.mark.parametrize("groups", [["a", "b"], [1, 2]])
+def test_the_nan_that_python_writes_in_json_is_missing(read, table, groups):
+    rows = table.assign(group=pd.Series([*groups, float("nan")] * 20, dtype=object))
+    with pytest.raises(InputError, match="'group' has 20 empty cells"):
+        read("\n".join(map(json.dumps, rows.to_dict("records"))), "t.jsonl")
+
+
+def test_a_fault_in_json_names_the_users_file(read):
+    with pytest.raises(InputError, match=r'Malformed JSON in file "t.jsonl"'):
+        read('{"y": 1}\n{"y"\n', "t.jsonl")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems allow no such name")
+def test_a_name_that_is_not_utf8_is_refused(read, table):
+    with pytest.raises(InputError, match="its name is not UTF-8"):
+        read(table.to_csv(), "Z\udcfcrich.csv")
+
+
+def test_a_workbook_may_have_anothers_ending(read, assert_counts, table):
+    table.to_excel("t.xlsx")
+    assert_counts(read(Path("t.xlsx").read_bytes(), "t.xls"), table)

@@ -96,6 +96,11 @@ def test_a_doubtful_mark_is_asked_for(read):
     assert weights(read, ["1,200"], decimal=",") == [1.2]
 
 
+def test_a_doubtful_mark_far_down_a_file_is_not_guessed(read):
+    with pytest.raises(InputError, match=r"'1\.200'.*--decimal"):
+        read("y;y_pred;group;w\n" + "a;a;A;3\n" * 6000 + "a;a;B;1.200\n", weight="w")
+
+
 @pytest.mark.parametrize("text", ["-1", "about 2", "inf", "NaN", "1,5", "1.2.3", "%"])
 def test_a_bad_weight_is_named(read, text):
     with pytest.raises(InputError, match=f"Column 'w' has '{text}'"):

@@ -1,5 +1,6 @@
 """``multifair demo``: the whole job, on generated loan applicants."""
 
+import os
 import shlex
 from argparse import Namespace
 from pathlib import Path
@@ -25,7 +26,7 @@ _FILES = ("README.txt", "labelled.csv", "new.csv", "policy.json", "report.html")
 
 def run(options: Namespace) -> int:
     note, labelled_path, new_path, policy_path, report_path = _paths(
-        Path(options.output).expanduser()
+        Path(os.path.expanduser(options.output))
     )
     labelled, new = _predictions()
     write_text(note, _NOTE)
