@@ -163,7 +163,7 @@ def _explained(message: str, name: str) -> str:
             "Give it one kind, as dos2unix does. If it has one, look for a stray quote."
         )
     if "expected records" in message:
-        return f"{name} {JSON_ADVICE}"
+        return f"{name} {JSON_ADVICE} A large array must have no byte order mark."
     cause = message.strip().splitlines()[0].split(" Error: ", 1)[-1]
     cause = cause.removesuffix(", try ignore_errors=true").rstrip(". ")
     return f"{cause}." if cause.startswith("Column ") else f"Cannot read {name}: {cause}."

@@ -139,3 +139,10 @@ def test_a_name_that_is_not_utf8_is_refused(read, table):
 def test_a_workbook_may_have_anothers_ending(read, assert_counts, table):
     table.to_excel("t.xlsx")
     assert_counts(read(Path("t.xlsx").read_bytes(), "t.xls"), table)
+
+
+@pytest.mark.usefixtures("large")
+def test_a_byte_order_mark_in_large_json_is_read_or_named(read, assert_counts, table):
+    assert_counts(read("\ufeff" + table.to_json(orient="records", lines=True), "t.jsonl"), table)
+    with pytest.raises(InputError, match="byte order mark"):
+        read("\ufeff" + table.to_json(orient="records"), "t.json")
