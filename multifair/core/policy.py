@@ -40,6 +40,7 @@ from multifair.core.labels import (
 from multifair.core.losses import accuracy
 from multifair.core.outlook import Outlook, look_ahead
 from multifair.core.partitions import lazy_decisions, lazy_probabilities
+from multifair.core.probabilities import out_of_order, refuse_unnamed
 from multifair.core.rows import Rows, encode_rows, encode_scores
 from multifair.core.rules import Outcome, Rule
 from multifair.core.settings import Settings
@@ -160,6 +161,8 @@ class Policy(Readable):
         elif type(prediction) not in _UNNAMED and (named := named_values(prediction)):
             self.check_headings(tuple(map(str, named)))
             prediction = named
+        elif self._other_order and np.ndim(prediction):
+            self._check_names(prediction if np.ndim(prediction) > 1 else np.array([prediction]))
         if type(group) not in _UNNAMED and (named := named_values(group)):
             group = group_from_names(named, self.counts.names.groups or ())
         position = _position(group, self._group_at, "group", "groups")
@@ -193,8 +196,19 @@ class Policy(Readable):
     def read_scores(self, predictions: Any) -> Floats:
         """Check scores, and that their columns' names do not contradict how they will be read."""
         scores = encode_scores(predictions, self.classes, "predictions")
-        self.check_headings(headings(predictions, "predictions"))
+        self._check_names(predictions)
         return scores
+
+    def _check_names(self, predictions: Any) -> None:
+        self.check_headings(headings(predictions, "predictions"))
+        if self._other_order:
+            refuse_unnamed(predictions, self._other_order, self.classes)
+
+    @cached_property
+    def _other_order(self) -> tuple[str, ...] | None:
+        """The fit scores' headings, if they were not in the order of the classes."""
+        fitted = self.counts.names.predictions
+        return fitted if self.rule.uses_scores and out_of_order(fitted, self.classes) else None
 
     def check_headings(self, given: tuple[str, ...] | None) -> None:
         fitted = self.counts.names.predictions
@@ -210,7 +224,7 @@ class Policy(Readable):
         rows = encode_rows(
             predictions, y, sensitive_features, sample_weight, scores=scores, like=self.counts
         )
-        self.check_headings(rows.names.predictions)
+        self._check_names(predictions)
         return replace(rows, predicted=self.rule.black_box(rows.scores)) if scores else rows
 
     @cached_property

@@ -62,8 +62,7 @@ def named_classes(values: Any, true_classes: Sequence[Label], name: str) -> list
         return []
     found = [as_label(h) for h, _ in split_columns(values, name) if h is not None]
     # A library's own numbering of the columns says nothing of classes that start elsewhere.
-    unnamed = isinstance(getattr(values, "columns", None), pd.RangeIndex)
-    unnamed |= found == _numbered(found, "column_")
+    unnamed = _numbered_by_library(values, found)
     if len(found) <= len(true_classes) or (unnamed and 0 not in true_classes):
         return []
     if set(true_classes) < set(found):
@@ -75,6 +74,27 @@ def named_classes(values: Any, true_classes: Sequence[Label], name: str) -> list
             numeric = not any(isinstance(label, str) for label in true_classes)
             return [int(s) if numeric and re.fullmatch("-?[0-9]+", s) else s for s in extra]
     return []
+
+
+def out_of_order(found: Sequence[str] | None, classes: Sequence[Label]) -> bool:
+    """Whether these headings name the classes in another order than their own."""
+    order = _order_by_name(found or (), classes)
+    return order != sorted(order)
+
+
+def refuse_unnamed(values: Any, fitted: Sequence[str], classes: Sequence[Label]) -> None:
+    """After a fit on columns out of order, columns with no names could be in either order."""
+    found = [heading for heading, _ in split_columns(values, "predictions")]
+    if len(found) > 1 and (None in found or _numbered_by_library(values, found)):
+        raise InputError(
+            f"The scores have no names, so they could be in the order of the fit, "
+            f"{listed(fitted)}, or that of the classes, {listed(classes)}. Pass a frame or a dict."
+        )
+
+
+def _numbered_by_library(values: Any, found: list[Any]) -> bool:
+    by_pandas = isinstance(getattr(values, "columns", None), pd.RangeIndex)
+    return by_pandas or found == _numbered(found, "column_")
 
 
 def _numbered(found: Sequence[Any], prefix: str = "") -> list[str]:
@@ -93,10 +113,8 @@ def _shared_start(texts: Sequence[str]) -> int:
     return len(list(takewhile(lambda chars: len(set(chars)) == 1, zip(*texts, strict=False))))
 
 
-def _column_order(found: list[Any], classes: Sequence[Label], name: str) -> list[int]:
-    by_position = list(range(len(classes)))
-    if all(heading is None for heading in found):
-        return by_position
+def _order_by_name(found: Sequence[Any], classes: Sequence[Label]) -> list[int]:
+    """Where each class's column is; empty if the headings do not name the classes."""
     labels = [as_label(heading) for heading in found]
     if set(labels) == set(classes):
         return [labels.index(label) for label in classes]
@@ -105,6 +123,15 @@ def _column_order(found: list[Any], classes: Sequence[Label], name: str) -> list
         spelt = [spelling(stem) for stem in stems]
         if set(spelt) == set(wanted):
             return [spelt.index(text) for text in wanted]
+    return []
+
+
+def _column_order(found: list[Any], classes: Sequence[Label], name: str) -> list[int]:
+    by_position = list(range(len(classes)))
+    if all(heading is None for heading in found):
+        return by_position
+    if by_name := _order_by_name(found, classes):
+        return by_name
     if _numbered(found) in _stems(found):  # by a library, as in column_0, column_1
         return by_position
     raise InputError(

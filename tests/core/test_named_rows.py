@@ -91,3 +91,26 @@ def test_arrow_scalars_are_their_values():
     assert policy.decide(*pa.array([2, 1, 17])) == policy.decide(2, 1, 17)
     with pytest.raises(mf.InputError, match="id has 1 missing"):
         policy.decide(2, 1, id=pa.scalar(None, pa.int64()))
+
+
+@pytest.mark.parametrize("columns", [["p_2", "p_0", "p_1"], ["p_1", "p_0"]])
+def test_unnamed_scores_are_refused_if_the_fit_had_them_in_another_order(columns):
+    kept = len(columns) > Y
+    scores = SCORES.loc[kept, columns].pipe(lambda frame: frame.div(frame.sum(axis=1), axis=0))
+    people = {"sensitive_features": PEOPLE.rural[kept].to_numpy()}
+    policy = mf.ScoreAdjuster(None).fit(scores, Y[kept], **people).policy_
+    bare = scores.to_numpy()
+    for call in [
+        lambda: policy.predict(bare, **people),
+        lambda: policy.predict_proba(pd.DataFrame(bare), **people),
+        lambda: policy.decide(bare[0].tolist(), 0),
+        lambda: mf.monitor(policy, bare, **people),
+        lambda: policy.read_labelled(bare, Y[kept], **people),
+    ]:
+        with pytest.raises(mf.InputError, match="could be in the order of the fit"):
+            call()
+    first = policy.predict(scores, ids=scores.index, **people)[0]
+    row, group = scores.iloc[0], people["sensitive_features"][0]
+    assert policy.decide(row.to_dict(), group, id=row.name) == first
+    if len(columns) == 2:
+        assert policy.decide(row.p_1, group, id=row.name) == first
