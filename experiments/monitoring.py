@@ -23,7 +23,7 @@ class Setting:
     new_rows: int = 20_000
     scores: bool = False
     weights: bool = False
-    selective_labels: bool = False
+    labelled: tuple[float, float] | None = None  # of the first prediction, and of the others
     weeks: int = 0
 
 
@@ -34,7 +34,8 @@ SETTINGS = {
     "six_groups": Setting(groups=(1 / 6,) * 6, classes=5),
     "tiny_cells": Setting(groups=(0.9, 0.07, 0.03), classes=5, fit_rows=500, new_rows=200),
     "weights": Setting(weights=True),
-    "selective_labels": Setting(selective_labels=True),
+    "selective_labels": Setting(labelled=(0.9, 0.2)),
+    "rare_labels": Setting(labelled=(0.9, 0.02)),
     "weekly": Setting(weeks=52),
     "binary_scores": Setting(classes=2, scores=True),
     "multiclass_scores": Setting(scores=True),
@@ -70,8 +71,9 @@ def trial(options: Namespace, name: str, seed: int) -> Iterator[dict]:
 
     def drifted(drop: float, labelled: bool = True) -> bool:
         new = draw(setting, setting.new_rows, drop, rng)
-        if setting.selective_labels:  # one prediction gets its label far more often
-            known = rng.random(setting.new_rows) < np.where(new["predictions"] == 0, 0.9, 0.2)
+        if setting.labelled:
+            chance = np.where(new["predictions"] == 0, *setting.labelled)
+            known = rng.random(setting.new_rows) < chance
             new["y_true"] = np.where(known, new["y_true"], np.nan)
         if setting.weeks:
             days = rng.integers(7 * setting.weeks, size=setting.new_rows).astype("m8[D]")

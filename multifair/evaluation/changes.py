@@ -38,12 +38,12 @@ class Check:
     mirrored: bool = False  # with two outcomes, each test appears twice
 
 
-def compare(policy: Policy, new: Windows) -> pd.DataFrame:
+def compare(policy: Policy, old: Windows, new: Windows) -> pd.DataFrame:
     """One row for each window and rate that has rows behind it in both samples.
 
     ``p_value`` allows for all the tests in its window, by a weighted Bonferroni correction.
     """
-    pairs = zip(_checks(policy, Windows.at_fit(policy)), _checks(policy, new), strict=True)
+    pairs = zip(_checks(policy, old), _checks(policy, new), strict=True)
     groups, frames = label_array(policy.groups).astype(object), []
     budget = np.zeros(new.predicted.shape[1])
     shares = _BUDGET_FOR_SCORES if policy.rule.uses_scores else _BUDGET_FOR_LABELS
@@ -104,7 +104,9 @@ def _checks(policy: Policy, windows: Windows) -> Iterator[Check]:
 
 def _changes(fit: tuple[Floats, Floats], new: tuple[Floats, Floats]) -> dict[str, Floats]:
     """From each sample's (hits, totals): the change, Newcombe's interval, and the p-value."""
-    (before, fit_spread, fit_excess), (after, new_spread, new_excess) = _rate(*fit), _rate(*new)
+    before, after = (np.clip(hits[0] / totals[0], 0, 1) for hits, totals in (fit, new))
+    fit_spread, fit_excess = _design_effects(*fit, before, after)
+    new_spread, new_excess = _design_effects(*new, after, before)
     # A sample that happens to lack the heavy rows cannot show their noise; the other one can.
     excess, spread = np.maximum(fit_excess, new_excess), np.maximum(fit_spread, new_spread)
     fit_rows, new_rows = (
@@ -125,14 +127,16 @@ def _changes(fit: tuple[Floats, Floats], new: tuple[Floats, Floats]) -> dict[str
     }
 
 
-def _rate(hits: Floats, totals: Floats) -> tuple[Floats, Floats, Floats]:
-    """The rate, and what its variance is multiplied by: for unequal weights (Kish's design
-    effect), and again for weights that follow the outcome."""
-    rate = np.clip(hits[0] / totals[0], 0, 1)
+def _design_effects(
+    hits: Floats, totals: Floats, rate: Floats, other_rate: Floats
+) -> tuple[Floats, Floats]:
+    """What a rate's variance is multiplied by: for unequal weights (Kish's formula), and again
+    for weights that follow the outcome."""
     noise = hits[1] * (1 - rate) ** 2 + (totals[1] - hits[1]) * rate**2
-    mixed = np.where((rate > 1e-9) & (rate < 1 - 1e-9), rate * (1 - rate), 0)
+    own, other = (np.where(r * (1 - r) > 1e-9, r * (1 - r), 0) for r in (rate, other_rate))
+    mixed = np.where(own > 0, own, other)  # with few heavy rows, a noisy rate is often 0 or 1
     spread = totals[1] / totals[0] * totals[2] / totals[0]
-    return rate, spread, np.maximum(divide(noise, mixed * totals[1], 1), 1)
+    return spread, np.maximum(divide(noise, mixed * totals[1], 1), 1)
 
 
 def two_sample_p_value(rate: Floats, rows: Floats, other: Floats, other_rows: Floats) -> Floats:

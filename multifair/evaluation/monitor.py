@@ -93,9 +93,10 @@ def monitor_counts(policy: Any, counts: BatchCounts, *, alpha: float = 0.05) -> 
     if not counts.sizes:
         raise InputError("There are no rows with a weight above 0.")
     periods = np.array(sorted(counts.sizes) if counts.period else [], dtype=np.int64)
-    windows = Windows.of(counts, periods)
+    at_fit = Windows.at_fit(policy)
+    windows = Windows.of(counts, periods).beside(at_fit)
     names = [ALL, *(period_names(periods, counts.period) if counts.period else [])]
-    table = compare(policy, windows)
+    table = compare(policy, at_fit.beside(windows), windows)
     if len(periods) > 1:  # half of alpha goes to the whole, and half to the periods
         times = np.where(table["window"] > 0, 2 * len(periods), 2)
         table["p_value"] = np.minimum(table["p_value"] * times, 1)

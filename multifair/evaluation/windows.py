@@ -1,6 +1,6 @@
 """Lay out the fit rows and a new batch alike: one window for all rows, then one for each period."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -40,9 +40,12 @@ class Windows:
     def at_fit(cls, policy: Policy) -> Self:
         counts = policy.counts
         model = np.stack([counts.weight, counts.squares, counts.rows])[:, None]
-        # A policy keeps only the weight of its decisions; the rest is shared out in proportion.
+        # A policy keeps only the weight of its decisions. The rows are shared out in proportion,
+        # and any decision may have gone to the heaviest of them.
         shares = divide(policy.outcome.adjusted, counts.sizes[..., None], 0)
         adjusted = model.sum(axis=-1, keepdims=True) * shares
+        heaviest = divide(counts.squares, counts.weight, 0).max(axis=-1, keepdims=True)
+        adjusted[1] = adjusted[0] * heaviest
         nowhere = np.zeros((1, len(counts.groups)), dtype=bool)
         return cls(model.sum(axis=-2), adjusted.sum(axis=-2), model, adjusted, nowhere)
 
@@ -78,6 +81,32 @@ class Windows:
         sent_sums *= factor[:, window, group, predicted, None]
         _add(adjusted, (window, group, true), sent_sums)
         return cls(every, decided, model[..., :-2, :], adjusted[..., :-2, :], one_sided)
+
+    def beside(self, other: "Windows") -> Self:
+        """These tables, with the noise of cells that are empty here, but not in ``other``.
+
+        Where a row stands for many, by its weight or as labels are rare, a cell is often empty by
+        chance, and would then look free of noise.
+        """
+        predicted, decided = _with_hidden_noise(self.predicted, self.decided, other.predicted)
+        model, adjusted = _with_hidden_noise(self.model, self.adjusted, other.model)
+        return replace(self, predicted=predicted, decided=decided, model=model, adjusted=adjusted)
+
+
+def _with_hidden_noise(before: Floats, after: Floats, other: Floats) -> tuple[Floats, Floats]:
+    """An empty cell's rows could be as heavy as any, and could get any decision."""
+    weight, squares = before[:2].reshape(2, *before.shape[1:3], -1)
+    row_weight = divide(squares, weight).reshape(len(weight), -1)
+    heavier_by = np.fmax.reduce(row_weight, axis=1) - np.fmin.reduce(row_weight, axis=1)
+    heavier_by = np.nan_to_num(np.fmax(heavier_by, heavier_by[0]))[:, None, None]
+    elsewhere = other[0, 0].reshape(weight.shape[1:])
+    shares = divide(elsewhere, elsewhere.sum(axis=-1, keepdims=True), 0)
+    usual = weight.sum(axis=-1, keepdims=True) * shares
+    hidden = (usual * heavier_by * (weight == 0)).reshape(before.shape[1:])
+    before, after = before.copy(), after.copy()
+    before[1] += hidden
+    after[1] += hidden.sum(axis=-1, keepdims=True)
+    return before, after
 
 
 def _add(tables: Floats, places: tuple[Codes, ...], sums: Floats) -> None:

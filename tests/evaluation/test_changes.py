@@ -105,3 +105,29 @@ def test_a_tiny_group_does_not_take_the_others_power():
     for rows in old, new:
         rows["sensitive_features"][np.flatnonzero(rows["sensitive_features"] == 0)[:3]] = 3
     assert p_value() < 3 * alone
+
+
+@pytest.mark.parametrize("labelled", [[0.9, 0.02, 0.02], [0.005, 0.9, 0.9], [1, 1, 0.02]])
+def test_few_false_alarms_where_some_predictions_rarely_get_a_label(labelled):
+    rng, alarms = np.random.default_rng(0), []
+    for _ in range(40):
+        new = draw(rng, 10_000)
+        known = rng.random(10_000) < np.take(labelled, new["predictions"])
+        new["y_true"] = np.where(known, new["y_true"], np.nan)
+        alarms.append(mf.monitor(fit(rng, 5000), **new).drifted)
+    assert np.mean(alarms) <= 0.05
+
+
+@pytest.mark.parametrize("thinned", ["fit", "new"])
+def test_few_false_alarms_where_a_few_heavy_rows_stand_for_the_errors(thinned):
+    rng, alarms = np.random.default_rng(0), []
+    for _ in range(40):
+        rows = {"fit": draw(rng, 5000), "new": draw(rng, 5000)}
+        some = rows[thinned]
+        chance = np.where(some["predictions"] == some["y_true"], 1, 0.03)
+        some["sample_weight"] = (rng.random(5000) < chance) / chance
+        old = rows["fit"]
+        adjuster = mf.LabelAdjuster(tolerance=0.1)
+        adjuster.fit(old.pop("predictions"), old.pop("y_true"), **old)
+        alarms.append(mf.monitor(adjuster, **rows["new"]).drifted)
+    assert np.mean(alarms) <= 0.05
