@@ -13,6 +13,7 @@ from multifair.core.columns import require_same_length, vector
 from multifair.core.counts import Counts
 from multifair.core.encoding import refuse_missing
 from multifair.core.errors import InputError
+from multifair.core.folds import deal
 from multifair.core.labels import joined
 from multifair.core.rows import Rows
 
@@ -46,10 +47,7 @@ def stratified(data: Rows | Counts, n_folds: int, rng: np.random.Generator) -> I
     if isinstance(data, Counts):
         yield from _dealt_counts(data, n_folds, rng)
         return
-    shuffled = rng.permutation(len(data))
-    by_cell = shuffled[np.argsort(data.cell.astype(np.uint16)[shuffled], kind="stable")]
-    fold = np.empty(len(data), dtype=np.intp)
-    fold[by_cell] = np.arange(len(data)) % n_folds
+    fold = deal(data.cell, n_folds, rng)
     for held_out in range(n_folds):
         yield _fold(data, np.flatnonzero(fold != held_out), np.flatnonzero(fold == held_out))
 

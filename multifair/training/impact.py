@@ -12,7 +12,7 @@ from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import StratifiedKFold, check_cv
+from sklearn.model_selection import PredefinedSplit, check_cv
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
@@ -22,6 +22,7 @@ from multifair.core.display import Readable, Section
 from multifair.core.draws import generator
 from multifair.core.encoding import Coded
 from multifair.core.errors import InputError
+from multifair.core.folds import deal
 from multifair.core.labels import label_array
 from multifair.core.settings import fraction
 from multifair.training.inputs import comparable, read_groups
@@ -179,7 +180,7 @@ def _splits(cv: Any, X: Any, group: Coded, rng: np.random.Generator) -> list[tup
                 f"cv is {cv}, but must be from 2 to the size of the smallest group: "
                 f"{group.labels[sizes.argmin()]!r} has {sizes.min()}. Merge rare groups."
             )
-        cv = StratifiedKFold(cv, shuffle=True, random_state=int(rng.integers(2**31)))
+        cv = PredefinedSplit(deal(group.codes, int(cv), rng))
     splits = [(np.asarray(a), np.asarray(b)) for a, b in check_cv(cv).split(X, group.codes)]
     held_out = np.concatenate([test for _, test in splits] or [np.zeros(0, int)])
     for rows in [held_out, *(train for train, _ in splits)]:
