@@ -4,6 +4,7 @@ import warnings
 from typing import Any, ClassVar, Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
 from sklearn.frozen import FrozenEstimator
@@ -13,26 +14,31 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from multifair.adjusters.base import Adjuster, require_adjuster
+from multifair.adjusters.cross_fit import CrossFit, decided
 from multifair.adjusters.labels import LabelAdjuster
 from multifair.adjusters.outputs import (
     SCORE_METHODS,
+    Member,
     Reader,
     asked_for,
     folds,
     is_routing,
     response_method,
+    row_draws,
 )
 from multifair.adjusters.scores import ScoreAdjuster
 from multifair.core.arrays import Floats
 from multifair.core.columns import require_same_index
+from multifair.core.draws import pick
 from multifair.core.encoding import encode_classes, encode_weights
 from multifair.core.errors import FairnessWarning, InputError
-from multifair.core.labels import as_label, ordered
+from multifair.core.labels import as_label, label_array, ordered
 from multifair.core.losses import accuracy
 from multifair.core.outlook import Outlook
 from multifair.core.policy import Policy
 from multifair.core.rows import encode_rows
 
+_NOT_CLASSES = "A continuous target needs a regressor."
 _WITH_WEIGHTS = {"sensitive_features": True, "sample_weight": True}
 
 
@@ -54,8 +60,11 @@ class FairClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
 
     Attributes
     ----------
+    estimators_ : list of classifiers
+        One, trained on all the rows; or, if that one would not have the gaps that the policy was
+        fitted to, the folds' models, which then share the decisions evenly.
     estimator_ : classifier
-        Trained on all the rows.
+        The one, if there is only one.
     adjuster_ : LabelAdjuster or ScoreAdjuster
     policy_ : Policy
         The adjuster's. It reads the estimator's outputs, not the features.
@@ -107,35 +116,41 @@ class FairClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
         **params
             ``groups`` for a splitter that keeps rows together; the rest for the estimator.
         """
-        _require_groups(sensitive_features, X=X, y=y, sample_weight=sample_weight)
-        X, y = indexable(X, column_or_1d(y, warn=True))
-        encode_classes(y, "y", "A continuous target needs a regressor.")
+        aligned = {"X": X, "y": y, "sample_weight": sample_weight, "groups": params.get("groups")}
+        _require_groups(sensitive_features, **aligned)
+        flat = column_or_1d(y, warn=True)  # this makes floats of pandas' nullable types
+        true = encode_classes(y if isinstance(y, pd.Series) else flat, "y", _NOT_CLASSES)
+        X, y = indexable(X, label_array(true.labels)[true.codes])
         check_classification_targets(y)
         if sample_weight is not None:
             sample_weight = encode_weights(column_or_1d(sample_weight))
         rows = encode_rows(y, y, sensitive_features, sample_weight, called=("y", "y"))
+        if isinstance(sensitive_features, dict):  # folds can take rows of a frame
+            sensitive_features = pd.DataFrame(sensitive_features)
         adjuster, frozen = self._adjuster(), isinstance(self.estimator, FrozenEstimator)
         method = response_method(self.estimator, adjuster.uses_scores)
         known = [*np.unique(y), *(getattr(self.estimator, "classes_", ()) if frozen else ())]
         passes_groups = bool(asked_for(self.estimator, method, ["sensitive_features"]))
         reader = Reader(method, ordered(map(as_label, known)), passes_groups)
         if frozen:
-            estimator = self.estimator
-            found = reader.read(estimator, X, sensitive_features)
+            members = [Member(self.estimator)]
+            found = reader.read(members[0], X, sensitive_features)
         else:
             adjuster.settings(rows.counts.checked())  # refuse bad settings before the slow part
             given, for_fit, for_split = self._routed(params, sensitive_features, sample_weight)
             pairs = folds(self.cv, X, y, rows, adjuster.random_state, **for_split)
-            estimator = clone(self.estimator).fit(X, y, **for_fit)
-            found, tested = reader.out_of_fold(
-                self.estimator, X, y, sensitive_features, cv=pairs, params=given, n_jobs=self.n_jobs
-            )
+            members = [Member(clone(self.estimator).fit(X, y, **for_fit))]
+            options = {"params": given, "n_jobs": self.n_jobs}
+            crossed = CrossFit(self.estimator, reader, X, y, sensitive_features, pairs, **options)
+            found, tested = crossed.held_out()
             if not tested.all():
                 sample_weight = tested * (1.0 if sample_weight is None else sample_weight)
         if found.ndim == 2 and len(reader.classes) > len(np.unique(y)):
             found = dict(zip(reader.classes, found.T, strict=True))
         adjuster.fit(found, y, sensitive_features=sensitive_features, sample_weight=sample_weight)
-        self.estimator_, self.adjuster_, self._reader = estimator, adjuster, reader
+        if not frozen and crossed.differs_from(members[0], adjuster.policy_, y, sample_weight):
+            members = crossed.members
+        self._members, self.adjuster_, self._reader = members, adjuster, reader
         return self
 
     def _adjuster(self) -> Adjuster:
@@ -170,33 +185,56 @@ class FairClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
 
         See `Policy.predict`.
         """
-        found = self._outputs(X, sensitive_features, ids=ids)
-        return self.adjuster_.predict(
-            found, sensitive_features=sensitive_features, ids=ids, random_state=random_state
-        )
+        outputs = self._outputs(X, sensitive_features, ids=ids)
+        rows = {"sensitive_features": sensitive_features}
+        if len(outputs) == 1:
+            return self.adjuster_.predict(outputs[0], **rows, ids=ids, random_state=random_state)
+        chances = self._chances(outputs, sensitive_features)
+        draws = row_draws(X, len(chances), self.policy_.salt, ids, random_state)
+        return self.classes_.take(pick(chances, np.arange(len(chances)), draws))
 
     def predict_proba(self, X: Any, *, sensitive_features: Any = None) -> Floats:
         """The chance of each decision, ``[row, class]``. This is not a risk score."""
-        found = self._outputs(X, sensitive_features)
-        return self.adjuster_.predict_proba(found, sensitive_features=sensitive_features)
+        return self._chances(self._outputs(X, sensitive_features), sensitive_features)
 
     def score(
         self, X: Any, y: Any, *, sensitive_features: Any = None, sample_weight: Any = None
     ) -> float:
         """The expected accuracy, which has no noise from the draws."""
-        found = self._outputs(X, sensitive_features, y=y)
-        rows = self.policy_.read_labelled(found, y, sensitive_features, sample_weight)
-        return float(accuracy(self.policy_.rule.count(rows).weight))
+        each = [
+            decided(self.policy_, found, y, sensitive_features, sample_weight).weight
+            for found in self._outputs(X, sensitive_features, y=y)
+        ]
+        return float(accuracy(np.sum(each, axis=0)))
 
-    def _outputs(self, X: Any, sensitive_features: Any, **others: Any) -> Any:
+    def _outputs(self, X: Any, sensitive_features: Any, **others: Any) -> list[Any]:
         check_is_fitted(self)
         _require_groups(sensitive_features, X=X, **others)
-        return self._reader.read(self.estimator_, X, sensitive_features)
+        return [self._reader.read(member, X, sensitive_features) for member in self._members]
+
+    def _chances(self, outputs: list[Any], groups: Any) -> Floats:
+        each = [self.adjuster_.predict_proba(found, sensitive_features=groups) for found in outputs]
+        return np.mean(each, axis=0)
 
     def outlook(self) -> Outlook:
         """The accuracy and the gap to expect on new people."""
         check_is_fitted(self)
         return self.adjuster_.outlook()
+
+    @property
+    def estimators_(self) -> list[Any]:
+        check_is_fitted(self)
+        return [member.estimator for member in self._members]
+
+    @property
+    def estimator_(self) -> Any:
+        if len(self.estimators_) > 1:
+            raise AttributeError(
+                "There is no single estimator_: one trained on all the rows did not suit the "
+                "policy, so the folds' models in estimators_ share the decisions. For one model, "
+                "train it first, wrap it in FrozenEstimator and fit on other rows."
+            )
+        return self.estimators_[0]
 
     @property
     def policy_(self) -> Policy:
@@ -213,11 +251,11 @@ class FairClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
 
     @property
     def n_features_in_(self) -> int:
-        return self.estimator_.n_features_in_
+        return self.estimators_[0].n_features_in_
 
     @property
     def feature_names_in_(self) -> NDArray[Any]:
-        return self.estimator_.feature_names_in_
+        return self.estimators_[0].feature_names_in_
 
     def get_metadata_routing(self) -> MetadataRouter:
         """Groups, weights and ids come here unasked. The estimator and ``cv`` get what they ask."""

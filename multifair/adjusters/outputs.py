@@ -10,13 +10,15 @@ import numpy as np
 from scipy.special import softmax
 from sklearn import get_config
 from sklearn.frozen import FrozenEstimator
-from sklearn.model_selection import PredefinedSplit, check_cv, cross_validate
-from sklearn.utils import _safe_indexing, get_tags
+from sklearn.model_selection import PredefinedSplit, check_cv
+from sklearn.utils import _safe_indexing
 from sklearn.utils.metadata_routing import get_routing_for_object
 
-from multifair.core.arrays import Flags
-from multifair.core.draws import generator
+from multifair.core.arrays import Codes, Floats
+from multifair.core.columns import require_same_index, require_same_length
+from multifair.core.draws import draw_for_ids, generator
 from multifair.core.errors import InputError
+from multifair.core.folds import deal
 from multifair.core.labels import Label, as_label, positions
 from multifair.core.rows import Rows
 
@@ -46,6 +48,14 @@ def response_method(estimator: Any, wants_scores: bool) -> str:
     )
 
 
+@dataclass(frozen=True, eq=False)
+class Member:
+    """A trained estimator and, if ``X`` is a kernel, the columns of its own training rows."""
+
+    estimator: Any
+    columns: Codes | None = None
+
+
 @dataclass(frozen=True)
 class Reader:
     """Reads labels, or one score, or probabilities in the order of ``classes``."""
@@ -54,7 +64,9 @@ class Reader:
     classes: tuple[Label, ...]
     passes_groups: bool
 
-    def read(self, estimator: Any, X: Any, groups: Any) -> Any:
+    def read(self, member: Member, X: Any, groups: Any) -> Any:
+        estimator = member.estimator
+        X = X if member.columns is None else _safe_indexing(X, member.columns, axis=1)
         extra = {"sensitive_features": groups} if self.passes_groups else {}
         values = np.asarray(getattr(estimator, self.method)(X, **extra))
         if self.method == "predict" or (values.ndim == 1 and len(self.classes) == 2):
@@ -73,40 +85,6 @@ class Reader:
         )
         return table
 
-    def out_of_fold(
-        self, estimator: Any, X: Any, y: Any, groups: Any, **options: Any
-    ) -> tuple[Any, Flags]:
-        """Each row's output from a model that was not trained on it, and which rows have one.
-
-        A row in several test folds counts once, or the outlook would be too sure of itself.
-        """
-        trained = cross_validate(
-            estimator,
-            X,
-            y,
-            scoring=_no_score,
-            return_estimator=True,
-            return_indices=True,
-            error_score="raise",
-            **options,
-        )
-        trains, tests = trained["indices"]["train"], trained["indices"]["test"]
-        parts = []
-        for model, train, test in zip(trained["estimator"], trains, tests, strict=True):
-            held = _safe_indexing(X, test)
-            if get_tags(estimator).input_tags.pairwise:
-                held = _safe_indexing(held, train, axis=1)
-            their_groups = _safe_indexing(groups, test) if self.passes_groups else None
-            parts.append(self.read(model, held, their_groups))
-        rows, first = np.unique(np.concatenate(tests), return_index=True)
-        source, tested = np.zeros(len(y), dtype=np.intp), np.zeros(len(y), dtype=bool)
-        source[rows], tested[rows] = first, True
-        return np.concatenate(parts)[source], tested
-
-
-def _no_score(*_: Any) -> float:
-    return 0.0
-
 
 def folds(cv: Any, X: Any, y: Any, rows: Rows, random_state: Any, **params: Any) -> list[Any]:
     """Pairs of (train, test) positions. ``params`` are for a splitter."""
@@ -120,13 +98,23 @@ def folds(cv: Any, X: Any, y: Any, rows: Rows, random_state: Any, **params: Any)
             "estimator that is already trained, wrap it in sklearn.frozen.FrozenEstimator."
         )
     else:
-        shuffled = generator(0 if random_state is None else random_state).permutation(len(rows))
-        dealt = np.lexsort((shuffled, rows.group, rows.true))
-        fold = np.full(len(y), -1)
-        fold[dealt if rows.kept is None else rows.kept[dealt]] = np.arange(len(rows)) % (cv or 5)
+        rng, fold = generator(0 if random_state is None else random_state), np.full(len(y), -1)
+        # Class comes first, so that the estimator meets a rare one in every fold.
+        strata = rows.true.astype(np.intp) * len(rows.groups) + rows.group
+        fold[slice(None) if rows.kept is None else rows.kept] = deal(strata, int(cv or 5), rng)
         splitter = PredefinedSplit(fold)
     everyone = np.arange(len(y))
     pairs = [(everyone[train], everyone[test]) for train, test in splitter.split(X, y, **params)]
     if not pairs or any(np.isin(test, train, kind="table").any() for train, test in pairs):
         raise InputError("cv must give folds, each with test rows that it does not train on.")
     return pairs
+
+
+def row_draws(X: Any, n_rows: int, salt: str, ids: Any, random_state: Any) -> Floats:
+    """A uniform number for each row: hashed from its id, or else from ``random_state``."""
+    if ids is None:
+        return generator(random_state).random(n_rows)
+    require_same_index({"X": X, "ids": ids})
+    draws = draw_for_ids(salt, ids)
+    require_same_length({"X": range(n_rows), "ids": draws})
+    return draws

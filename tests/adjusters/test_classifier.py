@@ -22,6 +22,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
+from sklearn.tree import DecisionTreeClassifier
 
 import multifair as mf
 from multifair.training import QuantileRepair
@@ -73,6 +74,32 @@ def test_a_model_that_memorises_its_rows_does_not_pass_for_perfect():
     new_X, new_y, new_group = people(4000, seed=1)
     truth = model.score(new_X, new_y, sensitive_features=new_group)
     assert model.outlook().accuracy == pytest.approx(truth, abs=0.05)
+
+
+def test_a_model_that_changes_when_retrained_keeps_the_outlooks_word():
+    new_X, new_y, new_group = people(30_000, seed=9)
+    rows, shared = {"sensitive_features": new_group}, []
+    for seed in range(6):
+        train = people(4000, seed=seed)
+        model = mf.FairClassifier(DecisionTreeClassifier(max_depth=2, random_state=0))
+        model.fit(*train[:2], sensitive_features=train[2])
+        found = mf.audit(y_true=new_y, y_pred=model.predict_proba(new_X, **rows), **rows)
+        assert found.gap() < model.outlook().gap_upper
+        assert model.score(new_X, new_y, **rows) == pytest.approx(found.accuracy)
+        shared += [model] * (len(model.estimators_) == 5)
+    model, ids = shared[0], np.arange(len(new_y))
+    drawn, chance = model.predict(new_X, **rows, ids=ids), model.predict_proba(new_X, **rows)[:, 1]
+    assert np.mean((drawn - chance) * chance) == pytest.approx(0, abs=0.004)
+    alone = model.predict(new_X[50:99], sensitive_features=new_group[50:99], ids=ids[50:99])
+    assert (alone == drawn[50:99]).all()
+    with pytest.raises(AttributeError, match="FrozenEstimator"):
+        _ = model.estimator_
+
+
+def test_with_one_split_the_model_that_was_measured_decides():
+    model = fitted(None, None, [(range(300), range(300, 600))])
+    chances = model.predict_proba(X[300:], sensitive_features=group[300:])
+    assert mf.audit(y_true=y[300:], y_pred=chances, sensitive_features=group[300:]).gap() < 1e-6
 
 
 def test_a_frozen_estimator_is_not_trained_again():
@@ -185,8 +212,17 @@ def test_last_in_a_pipeline(routing):
 
 
 def test_an_estimator_that_asks_for_the_groups_gets_them(routing):
-    model = fitted(make_pipeline(QuantileRepair(), LogisticRegression()))
-    assert model.score(X, y, sensitive_features=group) > 0.7
+    model = mf.FairClassifier(make_pipeline(QuantileRepair(), LogisticRegression()))
+    for groups in group, {"g": group, "h": X[:, 2] > 0}:
+        model.fit(X, y, sensitive_features=groups)
+        assert model.score(X, y, sensitive_features=groups) > 0.7
+
+
+@pytest.mark.parametrize(("dtype", "kind"), [("boolean", "b"), ("Int64", "i")])
+def test_nullable_classes_come_back_as_they_were(dtype, kind):
+    model = mf.FairClassifier(LogisticRegression())
+    model.fit(X, pd.Series(y).astype(dtype), sensitive_features=group)
+    assert model.predict(X, sensitive_features=group).dtype.kind == kind
 
 
 def test_cross_validate_and_search_with_the_default_score(routing):
@@ -232,6 +268,8 @@ def test_frames_keep_their_names_and_must_be_aligned():
         model.predict(frame, sensitive_features=groups[::-1])
     with pytest.raises(mf.InputError, match="index"):
         model.fit(frame[::-1], y, sensitive_features=groups)
+    with pytest.raises(mf.InputError, match="index of groups"):
+        model.fit(frame, y, sensitive_features=groups, groups=frame.u[::-1])
 
 
 @pytest.mark.parametrize(
