@@ -10,11 +10,15 @@ from sklearn.utils.metadata_routing import MetadataRequest
 from multifair.adjusters.base import Adjuster
 from multifair.adjusters.classifier import FairClassifier
 from multifair.adjusters.outputs import asked_for
+from multifair.core.columns import require_same_index
 from multifair.core.constraints import rates_for
 from multifair.core.counts import Counts
 from multifair.core.errors import InputError
 from multifair.core.losses import accuracy
 from multifair.core.rows import encode_rows
+from multifair.training.mixture import MixtureClassifier
+
+_GROUPS = "sensitive_features"
 
 
 @dataclass(frozen=True)
@@ -39,6 +43,7 @@ class GroupScorer:
                 "sklearn.set_config(enable_metadata_routing=True), and pass them to the search's "
                 "fit, or to cross_validate in params."
             )
+        require_same_index({"X": X, "y": y})
         counts = _decided(estimator, X, y, sensitive_features, sample_weight)
         if self.constraint is None:
             return float(accuracy(counts.weight))
@@ -92,12 +97,14 @@ def _decided(estimator: Any, X: Any, y: Any, groups: Any, weight: Any) -> Counts
     while isinstance(last, Pipeline):
         last = _unwrapped(last[-1])
     # Other classifiers' probabilities are risks, not the chances of their decisions.
-    if isinstance(last, FairClassifier | Adjuster):
-        chances = estimator.predict_proba(X, sensitive_features=groups)
-        by_class = dict(zip(last.classes_.tolist(), chances.T, strict=True))
-        return encode_rows(by_class, y, groups, weight, scores=True).expected_counts
-    extra = dict.fromkeys(asked_for(estimator, "predict", ["sensitive_features"]), groups)
-    return encode_rows(estimator.predict(X, **extra), y, groups, weight).counts
+    by_chance = isinstance(last, FairClassifier | Adjuster | MixtureClassifier)
+    method = "predict_proba" if by_chance else "predict"
+    asks = isinstance(last, FairClassifier | Adjuster) or asked_for(estimator, method, [_GROUPS])
+    found = getattr(estimator, method)(X, **({_GROUPS: groups} if asks else {}))
+    if not by_chance:
+        return encode_rows(found, y, groups, weight).counts
+    by_class = dict(zip(last.classes_.tolist(), found.T, strict=True))
+    return encode_rows(by_class, y, groups, weight, scores=True).expected_counts
 
 
 def _unwrapped(estimator: Any) -> Any:

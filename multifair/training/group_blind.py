@@ -9,7 +9,7 @@ from sklearn.frozen import FrozenEstimator
 
 from multifair.core.arrays import Codes, Floats
 from multifair.core.errors import InputError
-from multifair.training.learners import fresh, is_frozen, take, weight_keyword
+from multifair.training.learners import is_frozen, take, trained, weight_keyword
 from multifair.training.mixture import Learner, MixtureClassifier
 from multifair.training.sample import Sample
 
@@ -18,7 +18,7 @@ _TIE = 1e-9  # of a rule's largest cost
 
 
 class GroupBlindClassifier(MixtureClassifier):
-    """Model Pr(group, class | features) once, and mix rules on it so that a constraint holds.
+    """Model Pr(group, class | features), and mix rules on it so that a constraint holds.
 
     Each rule takes the decision of least expected cost. The group is needed to fit, but not to
     decide. The constraint rests on the true labels and groups, however poor the model is.
@@ -32,9 +32,9 @@ class GroupBlindClassifier(MixtureClassifier):
     constraint, tolerance, min_ratio, min_rate, only_classes, loss, solver
         What to ask for, as for `multifair.LabelAdjuster`.
     cv : "auto", None, int, splitter or list of (train, test) positions, default "auto"
-        The folds whose held-out probabilities the rules are fitted to; "auto" is 5. None uses the
-        training rows, which is safe only for a model that cannot memorise them. A frozen
-        estimator needs no folds.
+        A model is trained for each fold, and the rules are fitted to their held-out probabilities;
+        "auto" is 5. None trains one and uses its training rows, which is safe only for a model
+        that cannot fit noise. A frozen estimator needs no folds.
     max_iter : int, default 300
         The most rules to try. None of them trains the estimator again.
     random_state : int or Generator, optional
@@ -42,12 +42,12 @@ class GroupBlindClassifier(MixtureClassifier):
 
     Attributes
     ----------
-    estimator_ : classifier
-        The model of group and class together.
+    estimators_ : list of classifiers
+        The models of group and class together: one, or one for each fold.
     costs_ : ndarray
-        ``[rule, label, decided]``: a rule decides ``(estimator_.predict_proba(X) @ costs).argmin``.
+        ``[rule, label, decided]``: a rule decides ``(model.predict_proba(X) @ costs).argmin``.
     weights_ : ndarray
-        The chance that each rule decides, largest first.
+        The chance that each member decides: the first rule on each model, then the second, ...
     accuracy_, gap_ : float
         Expected, on the fit rows. The gap on new people is usually larger.
     n_iter_ : int
@@ -67,10 +67,10 @@ class GroupBlindClassifier(MixtureClassifier):
     (0.05, (600,))
     """
 
-    estimator_: Any
+    estimators_: list[Any]
     costs_: Floats
 
-    def _learner(self, estimator: Any, sample: Sample, costs: Floats) -> Learner:
+    def _learner(self, estimator: Any, sample: Sample) -> Learner:
         if not hasattr(estimator, "predict_proba"):
             raise InputError(
                 f"estimator must have predict_proba, and {type(estimator).__name__} does not. "
@@ -83,15 +83,22 @@ class GroupBlindClassifier(MixtureClassifier):
             )
         return _LeastCost(estimator, sample, self.cv)
 
-    def _decisions(self, X: Any) -> Iterator[Codes]:
-        joint = _probabilities(self.estimator_, X)
-        return (_cheapest(joint, costs) for costs in self.costs_)
+    def _decisions(self, X: Any) -> Iterator[tuple[float, Codes]]:
+        step = len(self.estimators_)
+        for first, model in enumerate(self.estimators_):
+            joint = _probabilities(model, X)
+            for member in range(first, len(self.weights_), step):
+                yield self.weights_[member], _cheapest(joint, self.costs_[member // step])
 
     def _decide(self, X: Any, member: Codes) -> Codes:
-        joint, decided = _probabilities(self.estimator_, X), np.empty(len(member), dtype=np.intp)
-        for position, costs in enumerate(self.costs_):
-            rows = np.flatnonzero(member == position)
-            decided[rows] = _cheapest(joint[rows], costs)
+        rule, model = np.divmod(member, len(self.estimators_))
+        decided = np.empty(len(member), dtype=np.intp)
+        for position in np.unique(model):
+            rows = np.flatnonzero(model == position)
+            joint = _probabilities(self.estimators_[position], take(X, rows))
+            for chosen, costs in enumerate(self.costs_):
+                theirs = rule[rows] == chosen
+                decided[rows[theirs]] = _cheapest(joint[theirs], costs)
         return decided
 
 
@@ -103,26 +110,20 @@ class _LeastCost(Learner):
         self._cells, self._label = np.unique(sample.rows.cell, return_inverse=True)
         sample.refuse_more_than(len(self._cells), "combinations of group and class")
         if isinstance(estimator, FrozenEstimator):
-            self._model, self._joint = estimator, _probabilities(estimator, sample.X)
+            self._models, self._joint = [estimator], _probabilities(estimator, sample.X)
             self._cells = self._cells[_meanings(self._joint, self._label)]
             return
         auto = isinstance(cv, str) and cv == "auto"
-        folds = [] if cv is None else sample.folds(_AUTO_FOLDS if auto else cv)
-        self._model, _ = self._trained(estimator, np.arange(len(sample.rows)))
-        if not folds:
-            self._joint = _probabilities(self._model, sample.X)
-            return
-        self._joint = np.zeros((len(sample.rows), len(self._cells)))
-        for train, test in folds:
-            model, seen = self._trained(estimator, train)
-            self._joint[np.ix_(test, seen)] = _probabilities(model, take(sample.X, test))
+        self._models, self._joint = [], np.empty((len(sample.rows), len(self._cells)))
+        for train, test in sample.folds(_AUTO_FOLDS if auto else cv):
+            self._models.append(self._trained(estimator, train))
+            self._joint[test] = _probabilities(self._models[-1], take(sample.X, test))
 
-    def _trained(self, estimator: Any, rows: Codes) -> tuple[Any, Codes]:
-        """A model of these rows, and the labels that they hold: a fold may lack a rare one."""
-        seen, labels = np.unique(self._label[rows], return_inverse=True)
+    def _trained(self, estimator: Any, rows: Codes) -> Any:
         weight = self._sample.rows.weight
         weights = {} if weight is None else {weight_keyword(estimator): weight[rows]}
-        return fresh(estimator).fit(take(self._sample.X, rows), labels, **weights), seen
+        features = take(self._sample.X, rows)
+        return trained(estimator, features, self._label[rows], len(self._cells), **weights)
 
     def respond(self, costs: Floats) -> tuple[Floats, Codes]:
         rule = costs.reshape(-1, self._n_classes)[self._cells]
@@ -134,8 +135,9 @@ class _LeastCost(Learner):
     def constant(self, decided: int) -> Floats:
         return np.tile(1 - np.eye(self._n_classes)[decided], (len(self._cells), 1))
 
-    def fitted(self, rules: list[Floats]) -> dict[str, Any]:
-        return {"estimator_": self._model, "costs_": np.array(rules)}
+    def fitted(self, rules: list[Floats], weights: Floats) -> dict[str, Any]:
+        each = np.repeat(weights / len(self._models), len(self._models))
+        return {"estimators_": self._models, "costs_": np.array(rules), "weights_": each}
 
 
 def _meanings(joint: Floats, label: Codes) -> Codes:

@@ -41,8 +41,8 @@ def read_groups(
             "it on after sklearn.set_config(enable_metadata_routing=True)."
         )
     require_same_index({"X": X, "sensitive_features": sensitive_features, **others})
-    group = encode_groups(sensitive_features, order=order, n_rows=len(_rows(X)))
-    require_same_length({"X": _rows(X), "sensitive_features": group.codes})
+    group = encode_groups(sensitive_features, order=order, n_rows=len(row_numbers(X)))
+    require_same_length({"X": row_numbers(X), "sensitive_features": group.codes})
     return group
 
 
@@ -68,7 +68,7 @@ def require_weighted_groups(totals: NDArray[Any]) -> None:
 
 def read_weights(X: Any, sample_weight: Any) -> Floats:
     """Each row's weight, 1 by default."""
-    weight, rows = encode_weights(sample_weight), _rows(X)
+    weight, rows = encode_weights(sample_weight), row_numbers(X)
     require_same_length({"X": rows, "sample_weight": weight})
     if weight is not None and not weight.any():
         raise InputError("Every sample_weight is zero. At least one weight must be above 0.")
@@ -81,14 +81,9 @@ def read_classes(X: Any, y: Any) -> Coded:
         raise InputError("fit requires y to be passed, but the target y is None.")
     advice = "A continuous target must be cut into classes."
     true = encode_classes(y, "y", advice)
-    require_same_length({"X": _rows(X), "y": true.codes})
+    require_same_length({"X": row_numbers(X), "y": true.codes})
     labels = ordered(true.labels)
     refuse_lookalikes(labels, "classes")
     if fractions(labels):
         raise InputError(f"y has {listed(labels)}, which are not all classes. {advice}")
     return Coded(true.recoded(labels, "y", "classes"), labels)
-
-
-def _rows(X: Any) -> range:
-    only_converts = hasattr(X, "__array__") and not hasattr(X, "__len__")
-    return row_numbers(np.asarray(X) if only_converts else X)

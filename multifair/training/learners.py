@@ -1,5 +1,6 @@
 """Handle a user's estimator, and features of whatever kind, without looking inside either."""
 
+from dataclasses import dataclass
 from inspect import signature
 from typing import Any
 
@@ -10,12 +11,18 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 from sklearn.utils import InputTags, _safe_indexing, get_tags, indexable
 
-from multifair.core.arrays import Codes
+from multifair.core.arrays import Codes, Flags, Floats
 from multifair.core.errors import InputError
+
+
+def sized(X: Any) -> Any:
+    """``X`` itself, unless all that it can do is to become an array."""
+    return np.asarray(X) if hasattr(X, "__array__") and not hasattr(X, "__len__") else X
 
 
 def row_numbers(X: Any) -> range:
     """Stands in for ``X`` where a length is needed: sparse matrices have none."""
+    X = sized(X)
     shape = getattr(X, "shape", None)
     if not shape and (shape == () or not hasattr(X, "__len__")):
         raise InputError(f"X must have one row of features for each person, not {X!r:.40}.")
@@ -41,6 +48,16 @@ def require_classifier(estimator: Any) -> None:
         raise InputError(f"estimator must be a classifier, not {type(estimator).__name__}.")
 
 
+def refuse_class_weights(estimator: Any) -> None:
+    """The estimator will see labels of ours, so weights by name would land on the wrong ones."""
+    for name, value in getattr(estimator, "get_params", dict)().items():
+        if name.rpartition("__")[2] == "class_weight" and isinstance(value, dict):
+            raise InputError(
+                f"The estimator's {name} names classes, but it is trained on labels of another "
+                "kind. Leave it unset, and give the cost of each error in loss."
+            )
+
+
 def is_frozen(estimator: Any) -> bool:
     """Whether ``fit`` would leave the estimator, or a pipeline's last step, as it is."""
     if isinstance(estimator, Pipeline):
@@ -56,6 +73,34 @@ def input_tags(estimator: Any) -> InputTags:
 def fresh(estimator: Any) -> Any:
     """A clone; or a copy, of a learner that has only ``fit`` and ``predict``."""
     return clone(estimator, safe=False)
+
+
+def trained(estimator: Any, X: Any, labels: Codes, n_labels: int, **weights: Any) -> Any:
+    """A clone, fitted to answer for all the labels, though these rows may lack some."""
+    present = np.bincount(labels, minlength=n_labels) > 0
+    model = fresh(estimator)
+    model.fit(X, (present.cumsum() - 1)[labels], **weights)
+    return model if present.all() else _Renumbered(model, present)
+
+
+@dataclass(frozen=True, eq=False)
+class _Renumbered:
+    """A model of only some labels. Learners such as XGBoost refuse a gap in their numbers."""
+
+    estimator: Any
+    present: Flags
+
+    def predict(self, X: Any) -> Codes:
+        return np.flatnonzero(self.present)[predicted(self.estimator, X)]
+
+    def predict_proba(self, X: Any) -> Floats:
+        table = np.zeros((len(row_numbers(X)), len(self.present)))
+        table[:, self.present] = self.estimator.predict_proba(X)
+        return table
+
+
+def predicted(estimator: Any, X: Any) -> Codes:
+    return np.asarray(estimator.predict(X), dtype=np.intp).ravel()
 
 
 def seeded(estimator: Any, rng: np.random.Generator) -> Any:

@@ -14,11 +14,12 @@ from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from multifair.adjusters.outputs import row_draws
 from multifair.core.arrays import Codes, Floats
-from multifair.core.columns import require_same_index, require_same_length
+from multifair.core.columns import require_same_index
 from multifair.core.concerns import concerns_about_decisions
 from multifair.core.counts import Counts
-from multifair.core.draws import draw_for_ids, generator, new_salt, thresholds
+from multifair.core.draws import generator, new_salt, thresholds
 from multifair.core.errors import InputError
 from multifair.core.generation import Offer, as_columns
 from multifair.core.labels import label_array
@@ -26,7 +27,13 @@ from multifair.core.losses import accuracy, cost_table
 from multifair.core.program import Program
 from multifair.core.settings import Settings, checked_settings
 from multifair.training.inputs import read_classes, read_weights
-from multifair.training.learners import input_tags, require_classifier, row_numbers, seeded
+from multifair.training.learners import (
+    input_tags,
+    refuse_class_weights,
+    require_classifier,
+    row_numbers,
+    seeded,
+)
 from multifair.training.sample import Sample, read_sample
 from multifair.training.search import Search
 
@@ -47,8 +54,12 @@ class Learner(ABC):
         """The rule that always decides this class."""
 
     @abstractmethod
-    def fitted(self, rules: list[Any]) -> dict[str, Any]:
+    def fitted(self, rules: list[Any], weights: Floats) -> dict[str, Any]:
         """The classifier's attributes, if it is to mix these rules."""
+
+    def starts_again(self, members: list[Offer], weights: Floats) -> bool:
+        """Whether this mixture cannot be trusted, and `respond` will now answer more honestly."""
+        return False
 
 
 class MixtureClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator, ABC):
@@ -89,12 +100,12 @@ class MixtureClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator, ABC)
         self.random_state = random_state
 
     @abstractmethod
-    def _learner(self, estimator: Any, sample: Sample, costs: Floats) -> Learner:
-        """``costs`` are the loss's own, with no constraint."""
+    def _learner(self, estimator: Any, sample: Sample) -> Learner:
+        """What finds the members."""
 
     @abstractmethod
-    def _decisions(self, X: Any) -> Iterator[Codes]:
-        """Each member's decisions for all the rows."""
+    def _decisions(self, X: Any) -> Iterator[tuple[float, Codes]]:
+        """Each member's weight, and its decisions for all the rows."""
 
     @abstractmethod
     def _decide(self, X: Any, member: Codes) -> Codes:
@@ -119,24 +130,35 @@ class MixtureClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator, ABC)
         if not isinstance(self.max_iter, Integral) or self.max_iter < 1:
             raise InputError(f"max_iter must be a whole number from 1 up, not {self.max_iter!r}.")
         require_classifier(self.estimator)
+        refuse_class_weights(self.estimator)
         rng = generator(self.random_state)
         salt = new_salt(rng)
         sample = read_sample(X, y, sensitive_features, sample_weight, rng)
         counts = sample.rows.counts
         settings = checked_settings(counts, **{name: getattr(self, name) for name in _SETTINGS})
-        costs = cost_table(settings.loss, counts.sizes)
         # The weights are ours, so the estimator need not have asked for them.
         with config_context(enable_metadata_routing=False):
-            learner = self._learner(seeded(self.estimator, rng), sample, costs)
-            counts, search = self._searched(learner, sample, settings, costs)
-            solution = Program(counts, settings, as_columns(search.offers), self.solver).solve()
-            used = np.argsort(-solution.shares, kind="stable")[: np.count_nonzero(solution.shares)]
-            fitted = learner.fitted([search.offers[position].rule for position in used])
+            learner = self._learner(seeded(self.estimator, rng), sample)
+            while True:
+                counts, search = self._searched(learner, sample, settings)
+                solution = Program(counts, settings, as_columns(search.offers), self.solver).solve()
+                shares = solution.shares
+                used = np.argsort(-shares, kind="stable")[: np.count_nonzero(shares)]
+                members = [search.offers[position] for position in used]
+                if not learner.starts_again(members, shares[used]):
+                    break
+        if not search.left and _constrains(settings):
+            warnings.warn(
+                f"The search reached max_iter={self.max_iter}. The constraint holds, but perhaps "
+                "at a needless loss. Raise max_iter, or the tolerance.",
+                ConvergenceWarning,
+                stacklevel=2,
+            )
         for concern in concerns_about_decisions(counts, settings, solution.adjusted):
             warnings.warn(concern, stacklevel=2)
         validate_data(self, X, skip_check_array=True)
-        vars(self).update(fitted)
-        self.weights_, self.salt_ = solution.shares[used], salt
+        vars(self).update(learner.fitted([member.rule for member in members], shares[used]))
+        self.salt_ = salt
         self.classes_, self.groups_ = label_array(counts.classes), label_array(counts.groups)
         self.accuracy_ = float(accuracy(solution.adjusted))
         self.gap_ = float(settings.rates(counts.classes).gap(solution.adjusted))
@@ -144,10 +166,10 @@ class MixtureClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator, ABC)
         return self
 
     def _searched(
-        self, learner: Learner, sample: Sample, settings: Settings, costs: Floats
+        self, learner: Learner, sample: Sample, settings: Settings
     ) -> tuple[Counts, Search]:
         """The counts of the plain classifier's decisions, and the finished search."""
-        plain, predicted = learner.respond(costs)
+        plain, predicted = learner.respond(cost_table(settings.loss, sample.rows.counts.sizes))
         rows = replace(sample.rows, predicted=predicted)
         weight = np.ones(len(rows)) if rows.weight is None else rows.weight
 
@@ -167,16 +189,8 @@ class MixtureClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator, ABC)
             [*start, offer(plain, predicted)],
             self.max_iter - 1,
         )
-        if settings.constraint is None and settings.min_rate is None:
-            return rows.counts, search
-        search.run(thorough=learner.is_quick, small=sample.is_small())
-        if not search.left:
-            warnings.warn(
-                f"The search reached max_iter={self.max_iter}. The constraint holds, but perhaps "
-                "at a needless loss. Raise max_iter, or the tolerance.",
-                ConvergenceWarning,
-                stacklevel=3,
-            )
+        if _constrains(settings):
+            search.run(thorough=learner.is_quick, small=sample.is_small)
         return rows.counts, search
 
     def predict(self, X: Any, *, ids: Any = None, random_state: Any = None) -> NDArray[Any]:
@@ -192,13 +206,7 @@ class MixtureClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator, ABC)
             Without ids, makes this one call repeatable. Never pass the same number to a series
             of small calls: all would get the same draws. With neither, draws are fresh.
         """
-        rows = self._checked_rows(X)
-        if ids is None:
-            draws: Floats = generator(random_state).random(len(rows))
-        else:
-            require_same_index({"X": X, "ids": ids})
-            draws = draw_for_ids(self.salt_, ids)
-            require_same_length({"X": rows, "ids": draws})
+        draws = row_draws(X, len(self._checked_rows(X)), self.salt_, ids, random_state)
         member = np.searchsorted(thresholds(self.weights_), draws, side="right")
         return self.classes_.take(self._decide(X, member))
 
@@ -206,7 +214,7 @@ class MixtureClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator, ABC)
         """The chance of each decision, ``[row, class]``. This is not a risk score."""
         rows = np.arange(len(self._checked_rows(X)))
         chances = np.zeros((len(rows), len(self.classes_)))
-        for weight, decided in zip(self.weights_, self._decisions(X), strict=True):
+        for weight, decided in self._decisions(X):
             chances[rows, decided] += weight
         return chances / chances.sum(axis=1, keepdims=True)
 
@@ -226,7 +234,10 @@ class MixtureClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator, ABC)
         try:
             validate_data(self, X, reset=False, skip_check_array=True)
         except ValueError as error:
-            raise InputError(f"X must have the columns that it had at fit time. {error}") from error
+            advice = " Reshape your data: one person is one row." * (getattr(X, "ndim", 0) == 1)
+            raise InputError(
+                f"X must have the columns that it had at fit time. {error}{advice}"
+            ) from error
         return rows
 
     def __sklearn_tags__(self) -> Any:
@@ -234,3 +245,7 @@ class MixtureClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator, ABC)
         tags.non_deterministic = True
         tags.input_tags = input_tags(self.estimator)
         return tags
+
+
+def _constrains(settings: Settings) -> bool:
+    return settings.constraint is not None or settings.min_rate is not None

@@ -18,7 +18,7 @@ from multifair.core.arrays import Codes, Flags, Floats
 from multifair.core.columns import require_same_index
 from multifair.core.encoding import Coded
 from multifair.core.errors import InputError
-from multifair.core.labels import label_array, listed
+from multifair.core.labels import label_array, listed, ordered, refuse_lookalikes
 from multifair.training.inputs import (
     comparable,
     numeric_features,
@@ -60,7 +60,8 @@ class ParityLogisticRegression(ClassifierMixin, BaseEstimator):
     (array([0, 1]), array([0, 1]))
     """
 
-    __metadata_request__fit: ClassVar = {"sensitive_features": True}
+    __metadata_request__fit: ClassVar = {"sensitive_features": True, "sample_weight": True}
+    __metadata_request__score: ClassVar = {"sample_weight": True}
 
     def __init__(self, eta: float = 10.0, *, C: float = 1.0, max_iter: int = 1000) -> None:
         self.eta = eta
@@ -179,6 +180,7 @@ class ParityLogisticRegression(ClassifierMixin, BaseEstimator):
         """The accuracy on the labelled rows."""
         require_same_index({"X": X, "y": y, "sample_weight": sample_weight})
         decided, true = self.predict(X), read_classes(X, y)
+        refuse_lookalikes(ordered([*self.classes_.tolist(), *true.labels]), "classes")
         unlabelled = [c in _UNLABELLED and c not in self.classes_.tolist() for c in true.labels]
         weight = read_weights(X, sample_weight) * ~np.take(unlabelled, true.codes)
         if not weight.any():

@@ -1,6 +1,6 @@
 """Fair training by reduction to cost-sensitive learning (after Agarwal et al. 2018)."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,11 +9,14 @@ from sklearn.dummy import DummyClassifier
 
 from multifair.core.arrays import Codes, Floats
 from multifair.core.errors import InputError
-from multifair.training.learners import fresh, is_frozen, take, weight_keyword
+from multifair.core.generation import Offer
+from multifair.training.learners import is_frozen, predicted, take, trained, weight_keyword
 from multifair.training.mixture import Learner, MixtureClassifier
-from multifair.training.sample import Fold, Sample, is_memorised
+from multifair.training.overfitting import overfits
+from multifair.training.sample import Sample
 
 _AUTO_FOLDS = 3
+_TESTED = 4  # members, where fits are cheap enough to test more than one
 _OTHER_WAY = "GroupBlindClassifier needs no weights and no retraining."
 
 
@@ -31,7 +34,8 @@ class ReductionClassifier(MixtureClassifier):
         What to ask for, as for `multifair.LabelAdjuster`.
     cv : "auto", None, int, splitter or list of (train, test) positions, default "auto"
         With None the constraint holds on the training rows; with folds, on out-of-fold
-        decisions. "auto" takes 3 folds if the estimator is seen to memorise its training rows.
+        decisions, and the folds' models are the members. "auto" starts with None, and starts
+        again with 3 folds if the mixture that it finds has fitted noise.
     max_iter : int, default 300
         The most classifiers to try.
     random_state : int or Generator, optional
@@ -66,76 +70,90 @@ class ReductionClassifier(MixtureClassifier):
 
     estimators_: list[Any]
 
-    def _learner(self, estimator: Any, sample: Sample, costs: Floats) -> Learner:
+    def _learner(self, estimator: Any, sample: Sample) -> Learner:
         if is_frozen(estimator):
             raise InputError(f"estimator is frozen, but a reduction retrains it. {_OTHER_WAY}")
         sample.refuse_more_than(len(sample.rows.classes), "classes")
-        return _Retraining(estimator, sample, self.cv, costs)
+        return _Retraining(estimator, sample, self.cv)
 
-    def _decisions(self, X: Any) -> Iterator[Codes]:
-        return (_predicted(estimator, X) for estimator in self.estimators_)
+    def _decisions(self, X: Any) -> Iterator[tuple[float, Codes]]:
+        return zip(self.weights_, (predicted(each, X) for each in self.estimators_), strict=True)
 
     def _decide(self, X: Any, member: Codes) -> Codes:
         decided = np.empty(len(member), dtype=np.intp)
         for position, estimator in enumerate(self.estimators_):
             if len(rows := np.flatnonzero(member == position)):
-                decided[rows] = _predicted(estimator, take(X, rows))
+                decided[rows] = predicted(estimator, take(X, rows))
         return decided
 
 
 @dataclass(frozen=True, eq=False)
 class _Rule:
-    costs: Floats | None
-    model: Any = None  # trained on all the rows; with folds, only once the rule is chosen
+    costs: Floats | None  # a constant has none
+    models: list[Any]  # one, or one for each fold
 
 
 class _Retraining(Learner):
     is_quick = False
 
-    def __init__(self, estimator: Any, sample: Sample, cv: Any, costs: Floats) -> None:
+    def __init__(self, estimator: Any, sample: Sample, cv: Any) -> None:
         self._estimator, self._X, self._rows = estimator, sample.X, sample.rows
-        self._keyword = weight_keyword(estimator, _OTHER_WAY)
-        self._everyone = np.arange(len(sample.rows))
-        self._plain = _Rule(None)
-        self._folds: list[Fold] = []
-        if isinstance(cv, str) and cv == "auto":
-            self._plain = _Rule(costs, self._trained(costs, self._everyone))
-            folds = sample.folds(_AUTO_FOLDS)
-            self._folds = folds if self._memorises(costs, *folds[0]) else []
-        elif cv is not None:
-            self._folds = sample.folds(cv)
-
-    def _memorises(self, costs: Floats, train: Codes, test: Codes) -> bool:
-        features, cell = take(self._X, test), self._rows.cell[test]
-        by_row = costs.reshape(-1, costs.shape[-1])[cell]
-        cheapest = by_row == by_row.min(axis=1, keepdims=True)
-        seen, unseen = (
-            cheapest[np.arange(len(test)), _predicted(model, features)]
-            for model in (self._plain.model, self._trained(costs, train))
-        )
-        return is_memorised(cell, seen, unseen)
+        self._sample, self._keyword = sample, weight_keyword(estimator, _OTHER_WAY)
+        self._weight = np.ones(len(self._rows)) if self._rows.weight is None else self._rows.weight
+        auto = isinstance(cv, str) and cv == "auto"
+        self._reserve = sample.folds(_AUTO_FOLDS) if auto else []
+        self._folds = sample.folds(None if auto else cv)
 
     def respond(self, costs: Floats) -> tuple[_Rule, Codes]:
-        rule = self._plain if costs is self._plain.costs else _Rule(costs)
-        if not self._folds:
-            model = self._model(rule)
-            return _Rule(costs, model), _predicted(model, self._X)
-        decided = np.empty(len(self._rows), dtype=np.intp)
+        models, decided = [], np.empty(len(self._rows), dtype=np.intp)
         for train, test in self._folds:
-            decided[test] = _predicted(self._trained(costs, train), take(self._X, test))
-        return rule, decided
+            models.append(self._trained(costs, train))
+            decided[test] = predicted(models[-1], take(self._X, test))
+        return _Rule(costs, models), decided
 
     def constant(self, decided: int) -> _Rule:
-        return _Rule(None, _always(decided))
+        return _Rule(None, [_always(decided)])
 
-    def fitted(self, rules: list[_Rule]) -> dict[str, Any]:
-        models = [self._model(rule) for rule in rules]
-        return {"estimators_": models, "cross_fitted_": bool(self._folds)}
+    def starts_again(self, members: list[Offer], weights: Floats) -> bool:
+        learned = [i for i, member in enumerate(members) if member.rule.costs is not None]
+        if not self._reserve or not learned:
+            return False
+        # Those that do the most to meet the constraint have had the most cause to fit noise.
+        learned.sort(key=lambda i: -members[i].changes * weights[i])
+        tested = learned[: _TESTED if self._sample.is_small else 1]
+        if not self._overfit([members[i].rule for i in tested], weights[tested]):
+            return False
+        self._folds, self._reserve = self._reserve, []
+        return True
 
-    def _model(self, rule: _Rule) -> Any:
-        if rule.model is None and rule.costs is not None:
-            return self._trained(rule.costs, self._everyone)
-        return rule.model
+    def _overfit(self, rules: list[Any], weights: Floats) -> bool:
+        costs = np.array([rule.costs for rule in rules])
+        tables = (costs - costs.min(axis=-1, keepdims=True)) * weights[:, None, None, None]
+        cell = self._rows.group, self._rows.true
+
+        def regret(models: Iterable[Any]) -> Floats:
+            each = zip(tables, models, strict=True)
+            return self._weight * sum(table[*cell, predicted(m, self._X)] for table, m in each)
+
+        return overfits(
+            self._sample,
+            self._reserve,
+            self._weight * tables.max(axis=-1).sum(axis=0)[cell],
+            regret(rule.models[0] for rule in rules),
+            lambda rows: regret(self._trained(each, rows) for each in costs),
+        )
+
+    def fitted(self, rules: list[_Rule], weights: Floats) -> dict[str, Any]:
+        """Keep the very models that were measured: one trained anew can have quite another gap."""
+        models = [model for rule in rules for model in rule.models]
+        sizes = np.array([len(rule.models) for rule in rules])
+        weights = np.repeat(weights / sizes, sizes)
+        order = np.argsort(-weights, kind="stable")
+        return {
+            "estimators_": [models[position] for position in order],
+            "weights_": weights[order],
+            "cross_fitted_": len(self._folds) > 1,
+        }
 
     def _trained(self, costs: Floats, rows: Codes) -> Any:
         """Repeat each row once for each class, weighted by what deciding that class saves.
@@ -148,30 +166,14 @@ class _Retraining(Learner):
         repeated, labels = np.nonzero((savings > 0)[cell])
         if not len(labels) or (labels == labels[0]).all():
             return _always(int(labels.max(initial=0)))
-        given = np.ones(len(rows)) if self._rows.weight is None else self._rows.weight[rows]
+        given = self._weight[rows]
         weight = savings[cell[repeated], labels] * given[repeated]
         weight *= given.sum() / weight.sum()  # so that regularisation keeps its strength
         features = take(self._X, rows[repeated])
-        present = np.bincount(labels) > 0
-        model = fresh(self._estimator)
-        model.fit(features, (present.cumsum() - 1)[labels], **{self._keyword: weight})
-        return model if present.all() else _Renumbered(model, np.flatnonzero(present))
-
-
-@dataclass(frozen=True, eq=False)
-class _Renumbered:
-    """A model of only some classes. Learners such as XGBoost refuse a gap in their numbers."""
-
-    estimator: Any
-    classes_: Codes
-
-    def predict(self, X: Any) -> Codes:
-        return self.classes_[_predicted(self.estimator, X)]
+        return trained(
+            self._estimator, features, labels, costs.shape[-1], **{self._keyword: weight}
+        )
 
 
 def _always(decided: int) -> Any:
     return DummyClassifier(strategy="constant", constant=decided).fit([[0]], [decided])
-
-
-def _predicted(estimator: Any, X: Any) -> Codes:
-    return np.asarray(estimator.predict(X), dtype=np.intp).ravel()

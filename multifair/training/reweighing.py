@@ -66,7 +66,8 @@ class Reweighing(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
     [[2.0, 0.67], [0.67, 2.0]]
     """
 
-    __metadata_request__fit: ClassVar = {"sensitive_features": True}
+    __metadata_request__fit: ClassVar = {"sensitive_features": True, "sample_weight": True}
+    __metadata_request__score: ClassVar = {"sample_weight": True}
 
     def __init__(self, estimator: Any = None, *, random_state: Any = None) -> None:
         self.estimator = estimator

@@ -1,17 +1,18 @@
-"""The checked rows that a mixture is fitted on, their folds, and whether a fit memorised them."""
+"""The checked rows that a mixture is fitted on, and their folds."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
-import pandas as pd
+from scipy import sparse
 
 from multifair.adjusters.outputs import folds
-from multifair.core.arrays import Codes, Flags, divide
+from multifair.core.arrays import Codes
 from multifair.core.errors import InputError
 from multifair.core.rows import Rows, encode_rows
-from multifair.training.inputs import read_classes, read_groups
-from multifair.training.learners import take
+from multifair.training.inputs import comparable, read_classes, read_groups
+from multifair.training.learners import sized, take
 
 MAX_NUMBERS = 250_000_000
 _MANY_ROWS, _FEW_VALUES, _ROWS_COMPARED = 5000, 100, 1000
@@ -28,7 +29,10 @@ class Sample:
     _seed: int
 
     def folds(self, cv: Any) -> list[Fold]:
-        """Pairs of (train, test) positions, which test every row once."""
+        """Pairs of (train, test) positions, which test every row once. None trains on all too."""
+        if cv is None:
+            everyone = np.arange(len(self.rows))
+            return [(everyone, everyone)]
         if hasattr(cv, "get_metadata_routing") and cv.get_metadata_routing().consumes(
             "split", ["groups"]
         ):
@@ -49,17 +53,21 @@ class Sample:
             )
         return [(train, test) for train, test in pairs if len(test)]
 
+    @cached_property
     def is_small(self) -> bool:
         """Whether there are few rows, or few that differ in their features."""
-        if len(self.rows) <= _MANY_ROWS:
-            return True
-        if not isinstance(self.X, np.ndarray | pd.DataFrame | list):
-            return False
+        return len(self.rows) <= _MANY_ROWS or self.has_at_most(_FEW_VALUES)
+
+    def has_at_most(self, n_values: int) -> bool:
+        """Whether no more rows than this differ in their features, among a thousand of them."""
         some = take(self.X, np.linspace(0, len(self.rows) - 1, _ROWS_COMPARED, dtype=np.intp))
+        if sparse.issparse(some):
+            by_row = some.tolil()
+            some = list(zip(by_row.rows, by_row.data, strict=True))
         seen = set()
         for row in some if isinstance(some, list) else np.asarray(some):
             seen.add(repr(row.tolist() if isinstance(row, np.ndarray) else row))
-            if len(seen) > _FEW_VALUES:
+            if len(seen) > n_values:
                 return False
         return True
 
@@ -74,19 +82,10 @@ class Sample:
 def read_sample(
     X: Any, y: Any, sensitive_features: Any, sample_weight: Any, rng: np.random.Generator
 ) -> Sample:
-    read_groups(X, sensitive_features, y=y, sample_weight=sample_weight)
+    X, y, sample_weight = sized(X), sized(y), sized(sample_weight)
+    comparable(read_groups(X, sensitive_features, y=y, sample_weight=sample_weight))
     read_classes(X, y)
     rows = encode_rows(y, y, sensitive_features, sample_weight, called=("y", "y"))
     rows.counts.checked()
     kept = X if rows.kept is None else take(X, rows.kept)
     return Sample(kept, rows, (X, y), int(rng.integers(2**31)))
-
-
-def is_memorised(cell: Codes, right_if_seen: Flags, right_if_unseen: Flags) -> bool:
-    """Whether the same rows fare better, beyond chance, with a model that was trained on them."""
-    gained = right_if_seen.astype(float) - right_if_unseen
-    significance = gained.sum() / np.sqrt(max(abs(gained).sum(), 1))  # McNemar's
-    # Each (group, class) counts alike, since a small one's rates matter as much to the gap.
-    optimism = np.nanmean(divide(np.bincount(cell, gained), np.bincount(cell)))
-    all_but_perfect = 4 * (~right_if_seen).sum() < (~right_if_unseen).sum()
-    return bool((significance > 4 and optimism > 0.02) or (significance > 2 and all_but_perfect))

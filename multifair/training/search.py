@@ -43,7 +43,8 @@ class Search:
         """Search. ``thorough`` suits a learner whose answers cost next to nothing."""
         if not self._approach() or thorough:
             generate(self._program, self._cheapest, self.left, self._negligible)
-        self._finish_exactly(small)
+        if small:  # otherwise it would creep for many dear fits, to gain next to nothing
+            self._finish_exactly()
 
     def _approach(self) -> bool:
         """Ask at steadied prices; say whether that left nothing worth gaining."""
@@ -59,17 +60,12 @@ class Search:
         self._ask(prices)
         return [self.offers[self._charges(prices).argmin()]]
 
-    def _finish_exactly(self, small: bool) -> None:
-        """A learner whose every answer was the best known may be exact: take it to the optimum.
-
-        Unless the problem is ``small``, one that never repeats itself would creep for many fits.
-        """
+    def _finish_exactly(self) -> None:
+        """A learner whose every answer was the best known may be exact: take it to the optimum."""
         while self.left and not self._ever_beaten:
             solution = self._program.solve()
             offer = self._ask(solution.prices)
-            repeats = len({each.effect.tobytes() for each in self.offers}) < len(self.offers)
-            creeping = not repeats and not small
-            if gain(offer, solution) <= max(self._exact, creeping * self._negligible / 10):
+            if gain(offer, solution) <= self._exact:
                 return
             self._program.add(as_columns([offer]))
 

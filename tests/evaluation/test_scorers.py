@@ -1,6 +1,7 @@
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 import sklearn
 from sklearn.linear_model import LogisticRegression
@@ -60,7 +61,7 @@ def test_a_search_picks_by_either(refit, best):
 
 
 def test_a_search_inside_cross_validation():
-    search = GridSearchCV(fair(), {"estimator__C": [1]}, scoring=BOTH["accuracy"], cv=2)
+    search = GridSearchCV(fair(), {"estimator__max_iter": [100]}, scoring=BOTH["accuracy"], cv=2)
     result = cross_validate(search, X, y, scoring=BOTH, cv=2, params={"sensitive_features": group})
     assert result["test_accuracy"].min() > 0.65
 
@@ -70,3 +71,10 @@ def test_mistakes_are_named():
         mf.gap_scorer("equalised")
     with pytest.raises(mf.InputError, match="enable_metadata_routing"):
         BOTH["gap"](LogisticRegression().fit(X, y), X, y)
+
+
+def test_features_in_another_order_than_the_classes_are_refused():
+    features, true = pd.DataFrame({"x": [0, 1, 0, 1]}), pd.Series([0, 1, 0, 1])
+    model = LogisticRegression().fit(features, true)
+    with pytest.raises(mf.InputError, match="index"):
+        mf.accuracy_scorer()(model, features[::-1], true, sensitive_features=list("aabb"))

@@ -1,4 +1,4 @@
-"""Repair, reweighing and the parity penalty behave as scikit-learn estimators."""
+"""The training methods behave as scikit-learn estimators."""
 
 import numpy as np
 import pytest
@@ -13,7 +13,13 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import multifair as mf
-from multifair.training import ParityLogisticRegression, QuantileRepair, Reweighing
+from multifair.training import (
+    GroupBlindClassifier,
+    ParityLogisticRegression,
+    QuantileRepair,
+    ReductionClassifier,
+    Reweighing,
+)
 
 
 def groups_of(X):
@@ -30,14 +36,31 @@ def two_groups_of(X):
     return group if group.any() else np.arange(len(group)) % 2
 
 
-class GroupedReweighing(Reweighing):
+class Grouped:
     def fit(self, X, y, sample_weight=None):
         return super().fit(X, y, sensitive_features=two_groups_of(X), sample_weight=sample_weight)
 
 
-class GroupedParity(ParityLogisticRegression):
-    def fit(self, X, y, sample_weight=None):
-        return super().fit(X, y, sensitive_features=two_groups_of(X), sample_weight=sample_weight)
+class GroupedReweighing(Grouped, Reweighing):
+    pass
+
+
+class GroupedParity(Grouped, ParityLogisticRegression):
+    pass
+
+
+class GroupedMixture(Grouped):
+    def predict(self, X):
+        """The checks compare one call with another, so the draws must repeat."""
+        return super().predict(X, random_state=0)
+
+
+class GroupedReduction(GroupedMixture, ReductionClassifier):
+    pass
+
+
+class GroupedBlind(GroupedMixture, GroupBlindClassifier):
+    pass
 
 
 class GroupedRepair(QuantileRepair):
@@ -55,7 +78,15 @@ def differences(estimator):
 
 @pytest.mark.filterwarnings("ignore")
 @parametrize_with_checks(
-    [GroupedReweighing(), GroupedParity(eta=1), GroupedRepair()], expected_failed_checks=differences
+    [
+        GroupedReweighing(),
+        GroupedParity(eta=1),
+        GroupedRepair(),
+        # One member each, since some checks expect the decisions to be the likeliest class.
+        GroupedReduction(LogisticRegression(), None),
+        GroupedBlind(LogisticRegression(), None, cv=None),
+    ],
+    expected_failed_checks=differences,
 )
 def test_scikit_learns_checks(estimator, check):
     check(estimator)
@@ -69,8 +100,8 @@ def loans():
 
 @pytest.mark.parametrize("model", [Reweighing(), ParityLogisticRegression()])
 def test_a_search_over_a_pipeline_routes_the_groups(loans, model):
-    seen = {"sensitive_features": loans.group}
-    pipeline = make_pipeline(StandardScaler(), model)
+    seen = {"sensitive_features": loans.group, "sample_weight": 1 + np.arange(len(loans)) % 3}
+    pipeline = make_pipeline(StandardScaler().set_fit_request(sample_weight=False), model)
     search = GridSearchCV(pipeline, {"standardscaler__with_std": [True]}, cv=2, error_score="raise")
     search.fit(loans.X, loans.y, **seen)
     scaled = StandardScaler().fit_transform(loans.X)

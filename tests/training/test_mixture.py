@@ -57,6 +57,12 @@ def test_draws_follow_the_probabilities(model):
     assert (model.predict(X)[chances == 1] == "yes").all()
 
 
+def test_the_scorers_use_the_chances(model):
+    found = mf.audit(y_true=Y, y_pred=model.predict_proba(X), sensitive_features=GROUP)
+    for each in model, make_pipeline(model):
+        assert mf.gap_scorer()(each, X, Y, sensitive_features=GROUP) == pytest.approx(-found.gap())
+
+
 def test_an_id_keeps_its_decision(model):
     ids = np.arange(len(X))
     whole = model.predict(X, ids=ids)
@@ -86,6 +92,20 @@ def test_a_memorising_learner_is_fair_to_new_people(kind):
     gap, optimism = outcome("auto")
     assert gap < 0.06 < 0.12 < outcome(None)[0]
     assert abs(optimism) < 0.03
+
+
+def test_the_folds_own_models_decide(kind):
+    """A small tree that is trained again can split elsewhere, and so have quite another gap."""
+    new, y, group = people(40_000, 9)
+    gaps = []
+    for seed in range(5):
+        train = people(4000, seed)
+        model = kind(DecisionTreeClassifier(max_depth=3), "parity", cv=3, random_state=0)
+        chances = model.fit(*train[:2], sensitive_features=train[2]).predict_proba(new)
+        gaps.append(mf.audit(y_true=y, y_pred=chances, sensitive_features=group).gap("parity"))
+        drawn = model.predict(new, ids=range(len(new))) == "yes"
+        assert np.mean((drawn - chances[:, 1]) * chances[:, 1]) == pytest.approx(0, abs=0.004)
+    assert max(gaps) < 0.035
 
 
 @pytest.mark.parametrize(
@@ -146,7 +166,7 @@ def test_only_classes_and_intersections(kind):
 
 
 def test_no_constraint_is_the_plain_classifier(kind):
-    model = kind(LogisticRegression(), None).fit(X, Y, sensitive_features=GROUP)
+    model = kind(LogisticRegression(), None, cv=None).fit(X, Y, sensitive_features=GROUP)
     if kind is ReductionClassifier:
         chance = LogisticRegression().fit(X, Y).predict_proba(X)[:, 1]
     else:
@@ -187,6 +207,7 @@ def test_a_search_cut_short_says_so_and_is_still_fair(kind):
         ({"max_iter": 0}, {}, "max_iter"),
         ({"cv": "prefit"}, {}, "cv must be"),
         ({"cv": ShuffleSplit(2, random_state=0)}, {}, "every row once"),
+        ({"estimator": make_pipeline(LogisticRegression(class_weight={1: 5}))}, {}, "in loss"),
         ({"estimator": GaussianNB}, {}, "estimator must be a classifier"),
     ],
 )

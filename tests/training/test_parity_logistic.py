@@ -28,7 +28,7 @@ def test_without_the_penalty_it_is_scikit_learns(n_classes):
     weight = np.arange(len(y)) % 4
     ours = ParityLogisticRegression(0, C=0.3)
     ours.fit(X, y, sensitive_features=group, sample_weight=weight)
-    theirs = LogisticRegression(C=0.3, tol=1e-10).fit(X, y, sample_weight=weight)
+    theirs = LogisticRegression(tol=1e-10).fit(X, y, sample_weight=0.3 * weight)  # C is 0.3
     assert ours.coef_ == pytest.approx(theirs.coef_, abs=1e-5)
     assert ours.predict_proba(X) == pytest.approx(theirs.predict_proba(X), abs=1e-5)
 
@@ -111,3 +111,11 @@ def test_stopping_short_is_reported():
 def test_bad_input(parameters, y, message):
     with pytest.raises(mf.InputError, match=message):
         ParityLogisticRegression(**parameters).fit(np.eye(4), y, sensitive_features=list("aabb"))
+
+
+def test_classes_of_another_type_do_not_score_as_errors():
+    model = ParityLogisticRegression().fit(
+        [[0], [1]] * 2, [0, 1] * 2, sensitive_features=list("aabb")
+    )
+    with pytest.raises(ValueError, match="'0'"):
+        model.score([[0], [1]], ["0", "1"])

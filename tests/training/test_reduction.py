@@ -44,6 +44,38 @@ def test_only_a_memorising_learner_is_cross_fitted(rows, depth, memorises):
     assert model.cross_fitted_ is memorises
 
 
+def hidden_group(rows, seed):
+    """The group lowers one feature, and no other feature hints at it."""
+    rng = np.random.default_rng(seed)
+    group, features = rng.integers(2, size=rows), rng.normal(size=(rows, 8))
+    features[:, 0] -= 0.8 * group
+    return features, (1.5 * features[:, 0] + rng.logistic(size=rows) > 0) * 1, group
+
+
+@pytest.mark.parametrize(("rows", "leaves"), [(3000, 8), (8000, 12)])
+def test_a_learner_that_fits_noise_only_under_the_constraint_is_fair_to_new_people(rows, leaves):
+    (features, y, group), new = hidden_group(rows, 0), hidden_group(50_000, 1)
+
+    def outcome(cv):
+        tree = DecisionTreeClassifier(max_leaf_nodes=leaves)
+        model = ReductionClassifier(tree, "parity", 0.01, cv=cv, random_state=0)
+        chances = model.fit(features, y, sensitive_features=group).predict_proba(new[0])
+        found = mf.audit(y_true=new[1], y_pred=chances, sensitive_features=new[2])
+        return found.gap("parity"), model.accuracy_ - found.accuracy
+
+    gap, optimism = outcome("auto")
+    assert gap < 0.02 < 0.03 < outcome(None)[0]
+    assert abs(optimism) < 0.02
+
+
+def test_a_few_errors_that_only_new_people_suffer_are_noticed():
+    rng = np.random.default_rng(0)
+    features, group = rng.normal(size=(600, 3)), np.arange(600) % 2
+    y = (features[:, 0] > 0) ^ (rng.random(600) < 0.02 * group)
+    model = ReductionClassifier(DecisionTreeClassifier(), tolerance=0.1, random_state=0)
+    assert model.fit(features, y, sensitive_features=group).cross_fitted_
+
+
 @pytest.mark.parametrize(
     ("estimator", "message"),
     [
