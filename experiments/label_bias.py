@@ -67,7 +67,8 @@ def decisions(
     X, seen = train.X_with_group, {"sensitive_features": train.group}
 
     def plain() -> LogisticRegression:
-        return LogisticRegression(C=C, max_iter=1000)
+        # The same as C=C, which scikit-learn 1.10 deprecates for a name that 1.9 lacks.
+        return LogisticRegression(class_weight={0: C, 1: C}, max_iter=1000)
 
     models = {
         "plain": plain().fit(X, labels),
