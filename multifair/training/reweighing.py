@@ -86,7 +86,7 @@ class Reweighing(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
         group = comparable(read_groups(X, sensitive_features, y=y, sample_weight=sample_weight))
         true, weight = read_classes(X, y), read_weights(X, sample_weight)
         shape = (len(group.labels), len(true.labels))
-        cell = np.ravel_multi_index((group.codes, true.codes), shape)
+        cell = group.codes * shape[1] + true.codes
         seen = np.bincount(cell, weight, shape[0] * shape[1]).reshape(shape)
         require_weighted_groups(seen.sum(axis=1))
         independent = np.outer(seen.sum(axis=1), seen.sum(axis=0) / seen.sum())
@@ -103,7 +103,7 @@ class Reweighing(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
         # The weights are ours, so the estimator need not have asked for them.
         with config_context(enable_metadata_routing=False):
             weights = {weight_keyword(estimator): weight * np.nan_to_num(factors).take(cell)}
-            estimator.fit(X, label_array(true.labels)[true.codes], **weights)
+            estimator.fit(X, label_array(true.labels).take(true.codes), **weights)
         self.estimator_ = estimator
         columns = label_index(true.labels, "class")
         self.weights_ = pd.DataFrame(factors, group_index(group.labels), columns)

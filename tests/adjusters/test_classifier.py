@@ -80,8 +80,8 @@ def test_a_model_that_changes_when_retrained_keeps_the_outlooks_word():
     new_X, new_y, new_group = people(30_000, seed=9)
     rows, shared = {"sensitive_features": new_group}, []
     for seed in range(6):
-        train = people(4000, seed=seed)
-        model = mf.FairClassifier(DecisionTreeClassifier(max_depth=2, random_state=0))
+        train, tree = people(4000, seed=seed), DecisionTreeClassifier(max_depth=2, random_state=0)
+        model = mf.FairClassifier(tree, mf.ScoreAdjuster(random_state=0))
         model.fit(*train[:2], sensitive_features=train[2])
         found = mf.audit(y_true=new_y, y_pred=model.predict_proba(new_X, **rows), **rows)
         assert found.gap() < model.outlook().gap_upper
