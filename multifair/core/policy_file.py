@@ -1,6 +1,7 @@
 """A policy as versioned JSON. docs/policy.md describes the format, which releases must keep."""
 
 import json
+import os
 import re
 from dataclasses import asdict, fields
 from os import PathLike
@@ -70,7 +71,7 @@ def load(path: str | PathLike[str]) -> Policy:
     PolicyFileError
         If the file is cut short, invalid, or from a later release.
     """
-    file = Path(path).expanduser()
+    file = Path(os.path.expanduser(path))  # Path.expanduser fails on a name such as ~p.json
     if file.stat().st_size > MAX_BYTES:
         raise PolicyFileError(f"{path} is not a multifair policy: it is over {MAX_BYTES:,} bytes.")
     content = file.read_bytes()

@@ -189,3 +189,12 @@ print(*{name.partition(".")[0] for name in sys.modules})
     imported = subprocess.check_output([sys.executable, "-c", script, EXAMPLE], text=True).split()
     assert "pandas" in imported
     assert not {"sklearn", "scipy", "pulp", "highspy", "matplotlib", "dask"} & set(imported)
+
+
+def test_a_name_that_starts_with_a_tilde_is_a_file(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    y = [0, 1, 0, 1]
+    policy = mf.LabelAdjuster().fit(y, y, sensitive_features=list("aabb")).policy_
+    policy.save("saved.json")
+    (tmp_path / "saved.json").rename(tmp_path / "~p.json")
+    assert mf.load("~p.json").salt == policy.salt
