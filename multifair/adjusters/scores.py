@@ -11,7 +11,6 @@ from multifair.adjusters.roc import one_score
 from multifair.adjusters.thresholds import ThresholdMenu
 from multifair.core.counts import Counts
 from multifair.core.errors import InputError
-from multifair.core.labels import listed
 from multifair.core.losses import checked_loss, cost_table
 from multifair.core.menu import Menu
 from multifair.core.rows import Rows
@@ -90,11 +89,6 @@ class ScoreAdjuster(Adjuster):
         self.score_for = score_for
 
     def prepared(self, rows: Rows) -> Rows:
-        if len(rows.classes) > 2 and (mixed_up := rows.counts.mixed_up()):
-            raise InputError(
-                f"The columns of scores seem to be in the wrong order: a top score for {mixed_up}. "
-                f"Name each after its class, or put them in the order {listed(rows.classes, 30)}."
-            )
         if len(rows.classes) != 2 or not len(rows):
             return rows
         for_first = is_for_first(self.score_for, rows.classes)

@@ -24,7 +24,7 @@ def concerns_about(policy: "Policy") -> list[FairnessWarning]:
     found = [
         _collapse(counts, settings, policy.outcome.adjusted, policy.rule.uses_scores),
         _turned_round(policy),
-        None if policy.rule.uses_scores else _mixed_up(counts),
+        _mixed_up(counts, policy.rule.uses_scores),
         _thin_guarantee(policy),
     ]
     return [*filter(None, found), *_missing_rows(counts, settings)]
@@ -86,13 +86,17 @@ def _turned_round(policy: "Policy") -> FairnessWarning | None:
     )
 
 
-def _mixed_up(counts: Counts) -> FairnessWarning | None:
+def _mixed_up(counts: Counts, uses_scores: bool) -> FairnessWarning | None:
     if not (found := counts.mixed_up()):
         return None
+    way_out = "Recode them"
+    if uses_scores:
+        order = listed(counts.classes, 30)
+        way_out = f"Name each column of scores after its class, or put them in the order {order}"
     return FairnessWarning(
         f"The predictions and the true labels seem to be coded differently: predicted {found}. "
         "The policy can swap them back, but the figures for the model itself then mean nothing. "
-        "Recode them, and fit again."
+        f"{way_out}, and fit again."
     )
 
 

@@ -20,10 +20,13 @@ def draw(n_rows=900, n_classes=3, skill=1.5, seed=0):
 
 
 @pytest.mark.parametrize("order", [[0, 2, 1], [1, 2, 0]])
-def test_columns_of_scores_in_the_wrong_order_are_refused(order):
+def test_columns_of_scores_in_the_wrong_order_are_swapped_back_with_a_warning(order):
     scores, y, groups = draw()
-    with pytest.raises(mf.InputError, match=f"wrong order.* 1 goes with true {order[1]}"):
-        mf.ScoreAdjuster().fit(scores[:, order], y, **groups)
+    with pytest.warns(mf.FairnessWarning, match=f"1 goes with true {order[1]}.*Name each column"):
+        mixed = mf.ScoreAdjuster().fit(scores[:, order], y, **groups)
+    right = mf.ScoreAdjuster().fit(scores, y, **groups)
+    assert mixed.outlook().accuracy == pytest.approx(right.outlook().accuracy, abs=0.02)
+    assert "coded differently" in repr(mf.verdict(mixed))
     named = mf.ScoreAdjuster(None).fit(pd.DataFrame(scores[:, order], columns=order), y, **groups)
     assert named.counts_.weight.trace(axis1=1, axis2=2).sum() == (scores.argmax(axis=1) == y).sum()
 
