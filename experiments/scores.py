@@ -74,17 +74,21 @@ def saved_table(name: str, folder: str | None) -> pd.DataFrame:
     return pd.read_csv(path)
 
 
-def held_out(table: str, seed: int, folder: str | None) -> Iterator[dict]:
-    """Fit on a random half, and audit the expected decisions on the other."""
-    rows = saved_table(table, folder)
-    order = np.random.default_rng(seed).permutation(len(rows))
-    fit, test = rows.iloc[order[::2]], rows.iloc[order[1::2]]
+def held_out(table: str, seed: int, folder: str | None, resample: bool) -> Iterator[dict]:
+    """Fit on a random half, and audit the expected decisions on the other.
+
+    With ``resample`` both are drawn with replacement, so the whole table gives the true gap.
+    """
+    rows, rng = saved_table(table, folder), np.random.default_rng(seed)
+    order = rng.integers(len(rows), size=len(rows)) if resample else rng.permutation(len(rows))
+    fit, test = (rows.iloc[half].reset_index() for half in (order[::2], order[1::2]))
     before = (test.y == test.y_pred).mean()
     inputs = {"labels": lambda part: part.y_pred, "scores": lambda part: part.filter(like="p_")}
     for name, kind in ("labels", mf.LabelAdjuster), ("scores", mf.ScoreAdjuster):
         adjuster = kind(tolerance=HELD_OUT_TOLERANCE, random_state=seed)
         policy = adjuster.fit(inputs[name](fit), fit.y, sensitive_features=fit.group).policy_
         after = judged(policy, inputs[name](test), test.y, test.group)
+        truth = resample and judged(policy, inputs[name](rows), rows.y, rows.group)
         yield {
             "adjuster": name,
             "black_box": before,
@@ -92,7 +96,7 @@ def held_out(table: str, seed: int, folder: str | None) -> Iterator[dict]:
             "given_up": before - after["accuracy"],
             "gap": after["gap"],
             "by_chance": policy.share_by_chance,
-        }
+        } | ({"true_gap": truth["gap"]} if truth else {})
 
 
 def judged(policy: mf.Policy, predictions, y, group, weight=None) -> dict:
@@ -126,7 +130,7 @@ def coverage(world: str, constraint: str, seed: int) -> Iterator[dict]:
 def main(options: Namespace) -> None:
     warnings.simplefilter("ignore", mf.FairnessWarning)
     if options.tables:
-        trial = partial(held_out, folder=options.data)
+        trial = partial(held_out, folder=options.data, resample=options.resample)
         trials = runner.run_trials(trial, options, table=options.tables)
         means = trials.drop(columns="seed").groupby(["table", "adjuster"], sort=False).mean()
         runner.write_table(means.reset_index(), options.out / "scores_held_out.csv")
@@ -143,6 +147,7 @@ if __name__ == "__main__":
     parser = runner.arguments(__doc__, seeds=10)
     parser.add_argument("--data", metavar="DIR", help="the data folder, if not MULTIFAIR_DATA")
     parser.add_argument("--tables", nargs="*", choices=TABLES, default=TABLES, help="held out")
+    parser.add_argument("--resample", action="store_true", help="treat tables as populations")
     parser.add_argument("--worlds", nargs="*", choices=WORLDS, default=[*WORLDS], help="simulated")
     parser.add_argument(
         "--constraints", nargs="+", choices=CONSTRAINTS, default=CONSTRAINTS, help="in the worlds"

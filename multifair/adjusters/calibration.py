@@ -12,7 +12,7 @@ from multifair.core.recalibration import features
 
 _MOST_ROWS = 20_000
 _RIDGE, _INTERCEPT_RIDGE = 4.0, 1.0  # in rows
-_OPTIONS = {"maxiter": 40, "ftol": 1e-6}
+_OPTIONS = {"maxiter": 40, "ftol": 1e-5}
 _DECIMALS = 4
 
 

@@ -41,7 +41,7 @@ def evidence(panel: Panel, mixture: Mixture, chances: Floats) -> tuple[Floats, F
     misfit = divide(excess**2, variance, 0).mean()
     trust = (1 - panel.calibration.own) * _USUAL_MISFIT / max(misfit, _USUAL_MISFIT)
     weight = rates * sizes - _TRUST * trust * excess
-    if panel.thin is panel:  # larger groups' rules were not fitted to their labels
+    if panel.is_small:  # larger groups' rules were not fitted to their labels
         blurred = sum(
             share * panel.blurred(rule, _BLUR).T
             for rule, share in zip(mixture.rules, mixture.shares, strict=True)
@@ -104,7 +104,7 @@ def binned(panel: Panel, rules: list[PlainRule]) -> tuple[Floats, Floats, Floats
 def _table(panel: Panel, rule: PlainRule) -> Floats:
     """What one rule should do to new people, by ``[true, decided]``."""
     decided = panel.decide(rule)
-    if panel.thin is not panel or rule.ndim == 1:
+    if not panel.is_small or rule.ndim == 1:
         return panel.observed(decided)
     alone = Mixture(panel.calibration.coefficients, (rule,), np.ones(1))
     return evidence(panel, alone, np.eye(len(rule))[decided])[0]

@@ -9,10 +9,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from multifair.adjusters.mixture_program import MixtureProgram
 from multifair.adjusters.panels import Panel
 from multifair.core.arrays import Codes, Floats
 from multifair.core.counts import Counts
-from multifair.core.generation import Offer, SearchProgram, as_columns, generate
+from multifair.core.generation import Offer, as_columns, generate
 from multifair.core.losses import cost_table
 from multifair.core.mixture_rule import PlainRule
 from multifair.core.settings import Settings
@@ -20,9 +21,10 @@ from multifair.core.settings import Settings
 Candidate = tuple[int, PlainRule]
 """A group, and a rule for it."""
 
+SMOOTHING = 0.6  # of the prices; less than a learner needs, since these rules answer them exactly
 _FULL_EFFORT = 1000  # rates
-_ROUNDS, _RESUMED_ROUNDS = 120, 16
-_PRECISION, _SHORTFALL_PRICE = 4e-4, 100.0  # of the stakes
+_ROUNDS, _RESUMED_ROUNDS = 80, 16
+_PRECISION, _PLAN_PRECISION = 4e-4, 3e-3  # of the stakes
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,6 +69,7 @@ class Search:
         weight = np.array([np.diag(panel.sample.sizes) for panel in panels])
         counts = replace(counts, weight=weight)
         self.panels, self.counts, self.settings = panels, counts, settings
+        self.rates = settings.rates(counts.classes)
         self.costs = cost_table(settings.loss, counts.sizes) / counts.weight.sum()
         regret = self.costs - self.costs.min(axis=-1, keepdims=True)
         constants = np.einsum("gj,gji->i", counts.sizes, regret)
@@ -80,10 +83,9 @@ class Search:
         """Fewer for a large program, each of whose rounds is slow."""
         return math.ceil(usual * self._effort)
 
-    def program(self, offers: list[Offer]) -> SearchProgram:
-        price = _SHORTFALL_PRICE * self.stakes
-        columns = as_columns(offers, len(self.panels))
-        return SearchProgram(self.counts, self.settings, columns, price)
+    def program(self, offers: list[Offer], stray_prices: Floats) -> MixtureProgram:
+        columns = as_columns(offers, len(self.panels) * len(offers[0].effect))
+        return MixtureProgram(self.counts, self.settings, columns, self.stakes, stray_prices)
 
     def plan(self, earlier: Found | None = None) -> Found:
         """The optimum, if the beliefs were the truth; or near it, from a nearby tolerance's."""
@@ -96,7 +98,9 @@ class Search:
         start = self.basics + (earlier.candidates if earlier else [])
         offers = [offer(thin, each, Panel.expected) for each in start] + respond(self.costs)
         rounds = self.rounds(_RESUMED_ROUNDS if earlier else _ROUNDS)
-        added, solution = generate(self.program(offers), respond, rounds, self.enough)
+        program = self.program(offers, np.zeros((len(thin), len(self.rates))))
+        enough = _PLAN_PRECISION * self.stakes
+        added, solution = generate(program, respond, rounds, enough, SMOOTHING)
         return in_use(offers + added, solution.shares, solution.prices)
 
 

@@ -3,14 +3,16 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from multifair.adjusters.calibration import Calibration
 from multifair.adjusters.samples import Sample
 from multifair.core.arrays import Codes, Floats, divide
 from multifair.core.mixture_rule import PlainRule, apply_rule
-from multifair.core.recalibration import beliefs, softmax
+from multifair.core.recalibration import beliefs
 
 _THIN_ROWS = 3000
 _STEPS = 3
@@ -34,11 +36,15 @@ class Panel:
     def predicted(self) -> Codes:
         return self.sample.scores.argmax(axis=1)
 
+    @property
+    def is_small(self) -> bool:
+        """Whether rules are fitted to all its rows, labels included."""
+        return len(self.sample) <= 2 * _THIN_ROWS
+
     @cached_property
     def thin(self) -> "Panel":
         """Few enough rows to try many rules on."""
-        few = len(self.sample) <= 2 * _THIN_ROWS
-        return self if few else replace(self, sample=self.sample.thinned(_THIN_ROWS))
+        return self if self.is_small else replace(self, sample=self.sample.thinned(_THIN_ROWS))
 
     @cached_property
     def emphasis(self) -> Floats:
@@ -53,14 +59,22 @@ class Panel:
         return self.belief * self.sample.weight * (self.emphasis * (self.sample.sizes > 0)[:, None])
 
     @cached_property
+    def labelled(self) -> Floats:
+        """``[true, row]``: each row's weight, on the class that it has."""
+        return np.eye(len(self.belief)).take(self.sample.true, axis=1) * self.sample.weight
+
+    @cached_property
     def _cell(self) -> Codes:
         return self.sample.true * len(self.belief)
 
     @cached_property
+    def _moments(self) -> Floats:
+        return (self.belief * self.sample.weight) @ self.belief.T / self.sample.weight.sum()
+
+    @cached_property
     def _flatten(self) -> Floats:
         """Undoes the beliefs' correlations, so that a gradient step moves all boundaries alike."""
-        moments = (self.belief * self.sample.weight) @ self.belief.T / self.sample.weight.sum()
-        return np.linalg.inv(moments + 1e-3 * np.eye(len(moments)))
+        return np.linalg.inv(self._moments + 1e-3 * np.eye(len(self._moments)))
 
     def decide(self, rule: PlainRule) -> Codes:
         return apply_rule(rule, self.belief, self.predicted)
@@ -85,13 +99,7 @@ class Panel:
         """``[decided, row]``: the rule, its edges softened over ``blur`` of the mean regret."""
         if rule.ndim == 1:
             return np.eye(len(rule)).take(self.decide(rule), axis=1)
-        return self._softened(rule, blur)[0]
-
-    def _softened(self, rule: PlainRule, blur: float) -> tuple[Floats, float]:
-        regret = rule.T @ self.belief
-        regret -= regret.min(axis=0)
-        width = blur * regret.sum() / max(regret.size, 1) + 1e-12
-        return softmax(regret / -width), width
+        return _softened(rule.T @ self.belief, blur)[0]
 
     def cheapest(self, prices: Floats) -> PlainRule:
         """The rule of least expected cost at ``prices[true, decided]``."""
@@ -99,13 +107,26 @@ class Panel:
 
     def nudged(self, rule: PlainRule, costs: Floats) -> PlainRule:
         """The rule after a few gradient steps on ``costs[decided, row]``, its edges softened."""
+        belief = self.belief.astype(np.float32)  # twice as quick, and enough for a direction
+        rough = (costs / (abs(costs).max() or 1)).astype(np.float32)
         for _ in range(_STEPS):
-            soft, width = self._softened(rule, _BLUR)
-            step = self._flatten @ (self.belief @ (soft * (costs - (soft * costs).sum(axis=0))).T)
+            soft, width = _softened(rule.T.astype(np.float32) @ belief, _BLUR)
+            soft *= rough - np.einsum("ir,ir->r", soft, rough)
+            step = self._flatten @ (belief @ soft.T)
             step /= abs(step).max() or 1
-            shift = step.T @ self.belief
-            rule = rule + step * (width / 2 / (np.sqrt(np.vdot(shift, shift) / shift.size) + 1e-12))
+            shift = np.sqrt(abs(np.vdot(step, self._moments @ step)) / len(step))
+            rule = rule + step * (width / 2 / (shift + 1e-12))
         return _tidied(rule)
+
+
+def _softened(costs: NDArray[Any], blur: float) -> tuple[NDArray[Any], float]:
+    """Turn ``costs[decided, row]`` into chances, in place; also give the width of the blur."""
+    costs -= costs.min(axis=0)
+    width = blur * float(costs.sum()) / max(costs.size, 1) + 1e-12
+    costs *= -1 / width
+    np.exp(np.maximum(costs, -30, out=costs), out=costs)  # arithmetic near underflow is slow
+    costs /= costs.sum(axis=0)
+    return costs, width
 
 
 def _tidied(costs: Floats) -> PlainRule:

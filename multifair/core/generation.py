@@ -13,7 +13,6 @@ from multifair.core.counts import Counts
 from multifair.core.program import Columns, Program, Solution
 from multifair.core.settings import Settings
 
-SMOOTHING = 0.8  # raw prices swing from round to round; a blend with older ones finds better rules
 _SLIGHT = 0.01  # of the gain that is enough
 
 
@@ -53,8 +52,7 @@ def as_columns(offers: Sequence[Offer], n_groups: int | None = None) -> Columns:
 class SearchProgram(Program):
     """The program while its columns are being found.
 
-    ``min_rate`` may be missed, at ``shortfall_price``, and a column may cost more than its loss.
-    A solution's ``loss`` includes both.
+    ``min_rate`` may be missed, at ``shortfall_price``. A solution's ``loss`` includes that.
     """
 
     def __init__(
@@ -63,15 +61,6 @@ class SearchProgram(Program):
         super().__init__(counts, settings, columns)
         self.allow_shortfall(shortfall_price)
         self._shortfall_price = shortfall_price
-        self._surcharges: Floats = np.empty(0)
-
-    def set_surcharges(self, surcharges: Floats) -> None:
-        """What each column so far costs on top of its loss."""
-        change = surcharges.copy()
-        change[: len(self._surcharges)] -= self._surcharges
-        changed = np.flatnonzero(change)
-        self.charge(changed, change[changed])
-        self._surcharges = surcharges
 
     def shortfall(self, solution: Solution) -> float:
         """By how much the floors are missed, in all."""
@@ -83,27 +72,31 @@ class SearchProgram(Program):
     def solve(self) -> Solution:
         solution = super().solve()
         self._model.prefer_primal_steps()
-        extra = float(self._surcharges @ solution.shares[: len(self._surcharges)])
-        extra += self._shortfall_price * self.shortfall(solution)
+        extra = self._shortfall_price * self.shortfall(solution)
         return replace(solution, loss=solution.loss + extra)
 
 
 def generate(
-    program: Program, respond: Callable[[Floats], Sequence[Offer]], rounds: int, enough: float
+    program: Program,
+    respond: Callable[[Floats], Sequence[Offer]],
+    rounds: int,
+    enough: float,
+    smoothing: float = 0.8,
 ) -> tuple[list[Offer], Solution]:
     """Grow the program; return what was added, in order, and the last solution.
 
     ``respond`` gives each block's cheapest rule at ``prices[group, true, decided]``. That bounds
     the optimum from below, and the search ends when the loss is within ``enough`` of the bound.
-    The solution's prices are those that gave the best bound (Wentges 1997).
+    Raw prices swing from round to round, so the share ``smoothing`` of those asked about comes
+    from the ones that gave the best bound (Wentges 1997). These are also the solution's prices.
     """
     added: list[Offer] = []
     solution = program.solve()
     centre, centre_rest = solution.prices, _rest(solution)
     bound = -np.inf
     for _ in range(rounds):
-        prices = SMOOTHING * centre + (1 - SMOOTHING) * solution.prices
-        rest = SMOOTHING * centre_rest + (1 - SMOOTHING) * _rest(solution)
+        prices = smoothing * centre + (1 - smoothing) * solution.prices
+        rest = smoothing * centre_rest + (1 - smoothing) * _rest(solution)
         offers = respond(prices)
         value = rest + sum(offer.cost(prices) for offer in offers)
         useful = [offer for offer in offers if gain(offer, solution) > _SLIGHT * enough]

@@ -17,11 +17,7 @@ def beliefs(scores: Floats, coefficients: Floats) -> Floats:
 
     The class comes first in the result because NumPy is slow along a short last axis.
     """
-    return softmax(coefficients.T @ features(np.ascontiguousarray(scores.T)))
-
-
-def softmax(logits: Floats) -> Floats:
-    """Along the first axis."""
+    logits = coefficients.T @ features(np.ascontiguousarray(scores.T))
     odds = np.exp(logits - logits.max(axis=0))
     odds /= odds.sum(axis=0)
     return odds

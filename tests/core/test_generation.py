@@ -50,16 +50,10 @@ def test_an_effect_may_cover_one_group_or_all():
         assert (columns.effect.toarray().ravel() == both.effect.ravel()).all()
 
 
-def test_surcharges_and_missed_floors_count_in_the_loss():
+def test_missed_floors_count_in_the_loss():
     counts = counted(0)
     asked = checked_settings(counts, constraint=None, min_rate=[0.5, 0, 0])
     columns = as_columns([relabelling(counts, g, (i,) * 3) for g in (0, 1) for i in (1, 2)], 2)
     program = SearchProgram(counts, asked, columns, shortfall_price=10)
-    for surcharges, chosen in (
-        ([0.25, 1, 1, 0.25], [1, 0, 0, 1]),
-        ([1, 0.25, 0.25, 1], [0, 1, 1, 0]),
-    ):
-        program.set_surcharges(np.array(surcharges))
-        solution = program.solve()
-        assert solution.shares.tolist() == chosen
-        assert solution.loss == pytest.approx(program.loss(solution.shares) + 0.5 + 10)
+    solution = program.solve()
+    assert solution.loss == pytest.approx(program.loss(solution.shares) + 10)

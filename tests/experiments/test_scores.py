@@ -26,3 +26,9 @@ def test_a_missing_table_is_named(experiment, tmp_path, capsys):
     with pytest.raises(SystemExit):
         experiment("scores", "--data", tmp_path, "--jobs", 1)
     assert "no predictions/acs_income5.csv" in capsys.readouterr().err
+
+
+def test_a_held_out_gap_overstates_the_true_one(experiment, data_folder):
+    options = "--tables", "obesity", "--worlds", "--resample", "--seeds", 4, "--jobs", 1
+    result = pd.read_csv(experiment("scores", *options) / "scores_held_out.csv")
+    assert (result.true_gap.between(0.01, result.gap)).all()
