@@ -1,4 +1,4 @@
-"""Fair decisions that need no group, from one model of Pr(group, class | features)."""
+"""Fair decisions that need no group, from a model of Pr(group, class | features)."""
 
 from collections.abc import Iterator
 from typing import Any
