@@ -14,7 +14,7 @@ from multifair.core.arrays import Codes, Floats, divide
 from multifair.core.generation import Offer, as_columns, gain
 from multifair.core.mixture_rule import PlainRule
 
-_SPELLS, _SPELL, _RESUMED_ROUNDS = 8, 6, 12  # a spell is the rounds between looks at the progress
+_SPELLS, _RESUMED_SPELLS, _SPELL = 8, 2, 6  # a spell is the rounds between looks at the progress
 _CALMING_SPELLS, _CALMING_SPELL = 4, 4
 _RATES_A_NUDGE, _MOST_NUDGES = 40, 5
 _CHANCE_PRICE, _CALMING_COST = 3.0, 5e-3  # of the stakes
@@ -38,11 +38,7 @@ class _Tried:
 def settle(search: Search, plan: Found) -> Found:
     """Meet the constraint at a low loss; then leave less to chance, if that costs little."""
     settling = _Settling(search, plan, [])
-    for _ in range(search.rounds(_SPELLS)):
-        before = settling.solution.loss
-        settling.improve(settling.cheaper, _SPELL)
-        if before - settling.solution.loss < search.enough or settling.loss() < settling.too_good:
-            break
+    settling.economise(_SPELLS)
     found, loss, by_chance = settling.found(), settling.loss(), settling.by_chance()
     if by_chance <= _CALM_ENOUGH:
         return found
@@ -58,7 +54,7 @@ def settle(search: Search, plan: Found) -> Found:
 def resume(search: Search, plan: Found, earlier: Found) -> Found:
     """Settle in a few rounds, from the rules found for a nearby tolerance."""
     settling = _Settling(search, plan, earlier.candidates)
-    settling.improve(settling.cheaper, search.rounds(_RESUMED_ROUNDS))
+    settling.economise(_RESUMED_SPELLS)
     return settling.found()
 
 
@@ -99,6 +95,15 @@ class _Settling:
         self.centres: list[Floats] = []
         self.rng = np.random.default_rng(0)  # the same rows must give the same policy
         self._solve()
+
+    def economise(self, spells: int) -> None:
+        """Lower the loss, until it stalls or is too good to be true."""
+        before = np.inf
+        for _ in range(self.search.rounds(spells)):
+            if before - self.solution.loss < self.search.enough or self.loss() < self.too_good:
+                break
+            before = self.solution.loss
+            self.improve(self.cheaper, _SPELL)
 
     def improve(self, propose: Callable[[int], list[PlainRule]], rounds: int) -> None:
         groups = [group for group, panel in enumerate(self.panels) if len(panel.sample)]
