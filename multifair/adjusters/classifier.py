@@ -24,12 +24,11 @@ from multifair.adjusters.outputs import (
     folds,
     is_routing,
     response_method,
-    row_draws,
 )
 from multifair.adjusters.scores import ScoreAdjuster
 from multifair.core.arrays import Floats
 from multifair.core.columns import require_same_index
-from multifair.core.draws import pick
+from multifair.core.draws import pick, row_draws
 from multifair.core.encoding import encode_classes, encode_weights
 from multifair.core.errors import FairnessWarning, InputError
 from multifair.core.labels import as_label, label_array, ordered
@@ -190,7 +189,7 @@ class FairClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
         if len(outputs) == 1:
             return self.adjuster_.predict(outputs[0], **rows, ids=ids, random_state=random_state)
         chances = self._chances(outputs, sensitive_features)
-        draws = row_draws(X, len(chances), self.policy_.salt, ids, random_state)
+        draws = row_draws(len(chances), "X", self.policy_.salt, ids, random_state)
         return self.classes_.take(pick(chances, np.arange(len(chances)), draws))
 
     def predict_proba(self, X: Any, *, sensitive_features: Any = None) -> Floats:

@@ -14,9 +14,8 @@ from sklearn.model_selection import PredefinedSplit, check_cv
 from sklearn.utils import _safe_indexing
 from sklearn.utils.metadata_routing import get_routing_for_object
 
-from multifair.core.arrays import Codes, Floats
-from multifair.core.columns import require_same_index, require_same_length
-from multifair.core.draws import draw_for_ids, generator
+from multifair.core.arrays import Codes
+from multifair.core.draws import generator
 from multifair.core.errors import InputError
 from multifair.core.folds import deal
 from multifair.core.labels import Label, as_label, positions
@@ -108,13 +107,3 @@ def folds(cv: Any, X: Any, y: Any, rows: Rows, random_state: Any, **params: Any)
     if not pairs or any(np.isin(test, train, kind="table").any() for train, test in pairs):
         raise InputError("cv must give folds, each with test rows that it does not train on.")
     return pairs
-
-
-def row_draws(X: Any, n_rows: int, salt: str, ids: Any, random_state: Any) -> Floats:
-    """A uniform number for each row: hashed from its id, or else from ``random_state``."""
-    if ids is None:
-        return generator(random_state).random(n_rows)
-    require_same_index({"X": X, "ids": ids})
-    draws = draw_for_ids(salt, ids)
-    require_same_length({"X": range(n_rows), "ids": draws})
-    return draws

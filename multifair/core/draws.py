@@ -15,7 +15,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from multifair.core.arrays import Codes, Floats
-from multifair.core.columns import Vector, vector
+from multifair.core.columns import Vector, require_same_length, vector
 from multifair.core.encoding import refuse_missing
 from multifair.core.errors import InputError
 from multifair.core.labels import WHOLE_NUMBER, as_label
@@ -71,6 +71,15 @@ def draw_one(salt: str, person: Any) -> float:
     for start in range(0, len(encoded), 8):
         state = _mix(state ^ int.from_bytes(encoded[start : start + 8], "little"))
     return _finish(state, len(encoded), salt)
+
+
+def row_draws(n_rows: int, called: str, salt: str, ids: Any, random_state: Any) -> Floats:
+    """A uniform number for each row of the argument ``called``: from its id, if there are ids."""
+    if ids is None:
+        return generator(random_state).random(n_rows)
+    draws = draw_for_ids(salt, ids)
+    require_same_length({called: range(n_rows), "ids": draws})
+    return draws
 
 
 def draw_for_ids(salt: str, ids: Any) -> Floats:

@@ -20,7 +20,7 @@ from multifair.core.columns import (
 from multifair.core.concerns import concerns_about
 from multifair.core.counts import Counts
 from multifair.core.display import Readable, Section, plots
-from multifair.core.draws import draw_for_ids, draw_one, generator
+from multifair.core.draws import draw_one, row_draws
 from multifair.core.encoding import (
     encode_classes,
     encode_groups,
@@ -140,12 +140,7 @@ class Policy(Readable):
         if is_lazy(predictions, sensitive_features, ids):
             return lazy_decisions(self, predictions, sensitive_features, ids, random_state)
         inputs, group = self.read(predictions, sensitive_features, ids=ids)
-        draws: Floats
-        if ids is None:
-            draws = generator(random_state).random(len(group))
-        else:
-            draws = draw_for_ids(self.salt, ids)
-            require_same_length({"predictions": group, "ids": draws})
+        draws = row_draws(len(group), "predictions", self.salt, ids, random_state)
         return self.classes_.take(self.rule.choose(inputs, group, draws))
 
     def predict_proba(self, predictions: Any, *, sensitive_features: Any) -> Any:

@@ -14,12 +14,11 @@ from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from multifair.adjusters.outputs import row_draws
 from multifair.core.arrays import Codes, Floats
 from multifair.core.columns import require_same_index
 from multifair.core.concerns import concerns_about_decisions
 from multifair.core.counts import Counts
-from multifair.core.draws import generator, new_salt, thresholds
+from multifair.core.draws import generator, new_salt, row_draws, thresholds
 from multifair.core.errors import InputError
 from multifair.core.generation import Offer, as_columns
 from multifair.core.labels import label_array
@@ -206,7 +205,8 @@ class MixtureClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator, ABC)
             Without ids, makes this one call repeatable. Never pass the same number to a series
             of small calls: all would get the same draws. With neither, draws are fresh.
         """
-        draws = row_draws(X, len(self._checked_rows(X)), self.salt_, ids, random_state)
+        require_same_index({"X": X, "ids": ids})
+        draws = row_draws(len(self._checked_rows(X)), "X", self.salt_, ids, random_state)
         member = np.searchsorted(thresholds(self.weights_), draws, side="right")
         return self.classes_.take(self._decide(X, member))
 

@@ -46,7 +46,7 @@ def test_wicks_labels_are_linear_in_the_features_and_blind_to_the_group(seed):
     assert world.group.mean() == pytest.approx(0.5, abs=0.02)
     assert 0.17 < world.y.mean() < 0.83
     assert abs(world.y.corr(world.group)) < 0.04
-    model = LogisticRegression(C=1e4, max_iter=500).fit(world.X, world.y)
+    model = LogisticRegression(max_iter=500).fit(100 * world.X, world.y)  # next to no penalty
     assert model.score(world.X, world.y) > 0.995
 
 
