@@ -134,7 +134,7 @@ class Counts:
         table, n_rows = self.weight * scale, total * scale
         true, predicted = (divide(table.sum(axis, keepdims=True), n_rows, 0) for axis in (2, 1))
         by_chance = n_rows * true * predicted
-        noise = np.sqrt((by_chance * (1 - true) * (1 - predicted)).sum(axis=0))
+        noise = np.sqrt((by_chance * (1 - true) * (1 - predicted)).sum(axis=0).clip(0))
         surprise = divide((table - by_chance).sum(axis=0), noise, 0)
         wrong = np.flatnonzero((surprise.diagonal() < -_SURE) & (surprise.max(axis=0) > _SURE))
         if len(wrong) < 2:

@@ -135,11 +135,6 @@ class Program:
         self.settings = replace(self.settings, tolerance=tolerance)
         self._model.set_upper(self._slack, tolerance)
 
-    def charge(self, columns: Codes, extra: Floats) -> None:
-        """Make the solver see these columns as dearer, by ``extra`` in units of the loss."""
-        at = self._share[columns]
-        self._model.set_cost(at, self._model.cost[at] + extra * _SCALE / self.unit)
-
     def price_breaches(self, prices: Floats) -> None:
         """Add ``prices[rate] * breach[rate]`` to the loss."""
         if not len(self._breach):
