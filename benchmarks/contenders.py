@@ -103,6 +103,19 @@ def fairlearn_scores(d):
     )
 
 
+def oxonfair_scores(d):
+    from oxonfair import DataDict, FairPredictor, group_metrics
+
+    rows = DataDict(d.y, np.column_stack([1 - d.scores, d.scores]), d.group)
+
+    def fit():
+        model = FairPredictor(np.copy, rows)  # it writes into what the model returns
+        model.fit(group_metrics.accuracy, group_metrics.equalized_odds_max, TOLERANCE)
+        return model
+
+    return fit, lambda fitted: fitted.predict(rows)
+
+
 def row_by_row_program(d):
     """A variable for each row and class, as in Xian & Zhao's LinearPost, solved by HiGHS."""
     from scipy import optimize, sparse

@@ -20,7 +20,8 @@ from multifair.datasets.sources import find_predictions
 
 HERE = Path(__file__).parent
 PEERS = (
-    "fairlearn==0.15.0 error-parity==0.3.11 ecos holisticai==1.0.14 jax flax optax aif360==0.6.1"
+    "fairlearn==0.15.0 error-parity==0.3.11 ecos holisticai==1.0.14 jax flax optax aif360==0.6.1 "
+    "oxonfair==0.3"
 )
 MILLION = 1_000_000
 
@@ -64,11 +65,12 @@ JOBS = {
     "fit labels, 2 classes": ((MILLION, 2, 2), 10, "multifair_labels", "aif360_labels"),
     "apply labels": ((MILLION, 2, 2), 3, "multifair_labels:apply", "aif360_labels:apply"),
     "fit binary scores": (
-        (MILLION, 2, 4), 5, "multifair_scores", "error_parity_scores", "fairlearn_scores"
+        (MILLION, 2, 4), 5, "multifair_scores", "error_parity_scores", "fairlearn_scores",
+        "oxonfair_scores",
     ),
     "apply binary scores": (
         (MILLION, 2, 4), 2, "multifair_scores:apply", "error_parity_scores:apply",
-        "fairlearn_scores:apply",
+        "fairlearn_scores:apply", "oxonfair_scores:apply",
     ),
     "one row": ((100_000, 2, 4), 5, "multifair_one_row", "error_parity_one_row"),
     "frontier": ((100_000, 2, 4), 50, "multifair_frontier", "error_parity_frontier"),
