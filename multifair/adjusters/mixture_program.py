@@ -7,13 +7,11 @@ from multifair.core.arrays import Codes, Floats
 from multifair.core.constraints import detection_rates
 from multifair.core.counts import Counts
 from multifair.core.errors import SolverError
-from multifair.core.losses import cost_table
-from multifair.core.program import Columns, Program, Solution
+from multifair.core.program import DUST, Columns, Program, Solution
 from multifair.core.settings import Settings
 
 _STAKES = 1e4  # as the solver sees them: lifts the price of a change above its tolerances
 _CHANGE_PRICE, _SHORTFALL_PRICE = 1e-7, 100.0  # of the stakes
-_DUST = 1e-10
 
 
 class MixtureProgram(Program):
@@ -35,17 +33,16 @@ class MixtureProgram(Program):
         stakes: float,
         stray_prices: Floats,
     ) -> None:
-        self._row_at: list[Codes] = []
-        super().__init__(counts, settings, columns)
+        self._lay_out(counts, settings, columns.block.max() + 1, solver=None)
         self._scale, self._stakes = _STAKES / stakes, stakes
         self._shortfalls = self._leeway(self._floor_rows, -1, _SHORTFALL_PRICE * stakes)
         self.misses_floors = False
 
-        group, rate = np.nonzero(
-            ~np.isnan(self.rates.of(counts.weight)) & bool(settings.constraint)
-        )
+        group, rate = self._rate_group, self._rate
         watched = np.flatnonzero(stray_prices[group, rate])
-        self._stray_rows = self._bounded(rate[watched])
+        slack = self._add_slacks(rate[watched])
+        self._add_ratio_rows(rate[watched], slack)
+        self._stray_rows = self._add_rate_rows(rate[watched], slack)
         for sign in 1, -1:
             self._leeway(self._stray_rows, sign, stray_prices[group, rate][watched])
         self._to_prices = self._maps.T, self._maps[watched].T
@@ -58,20 +55,11 @@ class MixtureProgram(Program):
         self._row_at[1][group[watched], rate[watched]] = self._stray_rows
         self._row_at[2][self._floor_group, self._floor_class] = self._floor_rows
         self._detection = detection_rates(counts.classes)
-        self._costs = cost_table(settings.loss, counts.sizes) / counts.weight.sum()
+        self._costs = self._costs.reshape(counts.weight.shape)
         n_tables = columns.effect.shape[0] // counts.weight.size
         self._tables = np.empty((0, n_tables, *counts.weight.shape[1:]))
         self._groups, self._losses = np.empty(0, dtype=np.intp), np.empty(0)
         self.add(columns)
-
-    def _bounded(self, rates: Codes) -> Codes:
-        """More rows like those that hold each group's rates near their tops."""
-        model, ratio = self._model, self.settings.min_ratio
-        each, top, zeros = np.arange(len(rates)), self._top[rates], np.zeros(len(rates))
-        slack = each, model.add_columns(zeros, np.inf if ratio else self.settings.tolerance), 1
-        if ratio:
-            model.add_rows(zeros, slack, (each, top, ratio - 1))
-        return model.add_rows(zeros, slack, (each, top, -1), equal=True)
 
     def _leeway(self, rows: Codes, sign: int, price: Floats | float) -> Codes:
         """Columns that let the rows be missed in one direction."""
@@ -81,8 +69,6 @@ class MixtureProgram(Program):
 
     def add(self, columns: Columns) -> None:
         """Offer more columns, each of which affects only the group that is its block."""
-        if not self._row_at:  # `Program` offers the first ones before all the rows exist
-            return
         effect, groups = columns.effect, columns.block
         tables = np.zeros((len(groups), *self._tables.shape[1:]))
         starts = np.repeat(np.arange(len(groups)) - groups, np.diff(effect.indptr)) * tables[0].size
@@ -111,7 +97,7 @@ class MixtureProgram(Program):
         self._model.prefer_primal_steps()
         self.misses_floors = bool(answer.values[self._shortfalls].sum() > 1e-9)
         shares, duals = answer.values[self._share], answer.duals / self._scale
-        shares[shares < _DUST] = 0
+        shares[shares < DUST] = 0
         adjusted, prices = np.zeros((2, len(self._costs), *self._tables.shape[1:]))
         used, (first, last) = np.flatnonzero(shares), self._to_prices
         np.add.at(adjusted, self._groups[used], self._tables[used] * shares[used, None, None, None])

@@ -28,7 +28,7 @@ _CHANGE_COST = 1e-7  # of the cheapest error: breaks ties, and is too small to d
 _SCALE = 1e4  # lifts the cost of a change above the solver's tolerances
 _FINE = 100.0  # lifts an expected breach above them too
 _PATIENCE = 6  # solves for which a bound on a breach may stay slack
-_DUST = 1e-10
+DUST = 1e-10
 _ACCURACY = 5e-7
 
 
@@ -85,36 +85,50 @@ class Program:
     def __init__(
         self, counts: Counts, settings: Settings, columns: Columns, solver: Any = None
     ) -> None:
+        self._lay_out(counts, settings, columns.block.max() + 1, solver)
+        self._offered: list[Columns] = []
+        self.add(columns)
+
+    def _lay_out(self, counts: Counts, settings: Settings, n_blocks: int, solver: Any) -> None:
+        """The rows, before any column is offered."""
         self.counts, self.settings = counts, settings
         self.rates = settings.rates(counts.classes)
         self._model = model = LinearModel(solver)
         self._costs = cost_table(settings.loss, counts.sizes).ravel() / counts.weight.sum()
         self.unit = _cheapest_error(self._costs.reshape(counts.weight.shape), counts.sizes)
 
-        compare, (_, rate) = _rate_map(self.rates, counts.sizes, settings.constraint is not None)
+        compare, (self._rate_group, self._rate) = _rate_map(
+            self.rates, counts.sizes, settings.constraint is not None
+        )
         detect, (self._floor_group, self._floor_class) = _rate_map(
             detection_rates(counts.classes), counts.sizes, _floors(settings, counts) > 0
         )
         self._maps = sparse.vstack([compare, -detect], format="csr")
 
         self._top = model.add_columns(np.zeros(len(self.rates)))
-        self._slack = model.add_columns(
-            np.zeros(len(rate)), np.inf if settings.min_ratio else settings.tolerance
-        )
-        each = np.arange(len(rate))
-        self._rate_rows = model.add_rows(
-            np.zeros(len(rate)), (each, self._slack, 1), (each, self._top[rate], -1), equal=True
-        )
+        self._slack = self._add_slacks(self._rate)
+        self._rate_rows = self._add_rate_rows(self._rate, self._slack)
         self._floor_rows = model.add_rows(-_floors(settings, counts)[self._floor_class])
-        self._block_rows = model.add_rows(np.ones(columns.block.max() + 1), equal=True)
-        if settings.min_ratio:
-            ratio = (each, self._top[rate], settings.min_ratio - 1)
-            model.add_rows(np.zeros(len(rate)), (each, self._slack, 1), ratio)
+        self._block_rows = model.add_rows(np.ones(n_blocks), equal=True)
+        self._add_ratio_rows(self._rate, self._slack)
 
-        self._offered: list[Columns] = []
         nothing: Codes = np.empty(0, dtype=np.intp)
         self._share = self._breach = self._idle = nothing
-        self.add(columns)
+
+    def _add_slacks(self, rate: Codes) -> Codes:
+        most = np.inf if self.settings.min_ratio else self.settings.tolerance
+        return self._model.add_columns(np.zeros(len(rate)), most)
+
+    def _add_rate_rows(self, rate: Codes, slack: Codes) -> Codes:
+        each = np.arange(len(rate))
+        top = each, self._top[rate], -1
+        return self._model.add_rows(np.zeros(len(rate)), (each, slack, 1), top, equal=True)
+
+    def _add_ratio_rows(self, rate: Codes, slack: Codes) -> None:
+        if self.settings.min_ratio:
+            each = np.arange(len(rate))
+            top = each, self._top[rate], self.settings.min_ratio - 1
+            self._model.add_rows(np.zeros(len(rate)), (each, slack, 1), top)
 
     def add(self, columns: Columns) -> None:
         """Offer more columns. Their shares follow those of the earlier ones."""
@@ -166,9 +180,9 @@ class Program:
         if answer is None:
             raise self._why_infeasible()
         effect, block = self._columns()
-        shares = np.where(answer.values[self._share] > _DUST, answer.values[self._share], 0)
+        shares = np.where(answer.values[self._share] > DUST, answer.values[self._share], 0)
         totals = np.bincount(block, shares).astype(float)
-        shares /= np.maximum(totals, _DUST)[block]
+        shares /= np.maximum(totals, DUST)[block]
         adjusted = (effect @ shares).reshape(self.counts.weight.shape)
         self._verify(adjusted, totals)
         duals = answer.duals * self.unit / _SCALE
