@@ -5,7 +5,7 @@ from argparse import Namespace
 from collections.abc import Sequence
 from pathlib import Path
 
-from multifair.core.atomic import require_writable
+from multifair.core.atomic import expanded, require_writable
 from multifair.core.errors import InputError
 from multifair.core.labels import Label
 from multifair.core.policy import Policy
@@ -91,7 +91,7 @@ def refuse_overwriting(options: Namespace) -> None:
     outputs = [given.get(name) for name in ("output", "lp", "save_policy")]
     if "-" in outputs and options.command != "apply":
         raise InputError(f"{options.command} writes to a file, not to standard output. Name one.")
-    written = [Path(os.path.expanduser(path)) for path in outputs if path not in (None, "-")]
+    written = [expanded(path) for path in outputs if path not in (None, "-")]
     if options.command == "report" and options.output.lower().endswith(".json"):
         raise InputError("-o names the page: end it in .html. For the policy, see --save-policy.")
     for path in written:

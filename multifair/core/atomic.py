@@ -11,8 +11,13 @@ from pathlib import Path
 from multifair.core.errors import InputError
 
 
+def expanded(path: str | PathLike[str]) -> Path:
+    """With ``~`` as the home folder. Path.expanduser fails on a name such as ``~p.json``."""
+    return Path(os.path.expanduser(path))
+
+
 def require_writable(path: str | PathLike[str]) -> None:
-    given = Path(os.path.expanduser(path))
+    given = expanded(path)
     if given.is_dir():
         raise InputError(f"Cannot write {path}: it is a folder. Name a file.")
     if not given.exists() and not given.resolve().parent.is_dir():
@@ -22,7 +27,7 @@ def require_writable(path: str | PathLike[str]) -> None:
 @contextmanager
 def replacing(path: str | PathLike[str]) -> Iterator[Path]:
     """A path to append to, which takes the place of ``path`` if the block ends without an error."""
-    given = Path(os.path.expanduser(path))
+    given = expanded(path)
     require_writable(path)
     # A pipe or a device must not be replaced, nor the log that standard output is sent to.
     is_stream = given.is_relative_to("/dev/fd") or str(given) in ("/dev/stdout", "/dev/stderr")

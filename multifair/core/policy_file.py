@@ -1,17 +1,15 @@
 """A policy as versioned JSON. docs/policy.md describes the format, which releases must keep."""
 
 import json
-import os
 import re
 from dataclasses import asdict, fields
 from os import PathLike
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from multifair import __version__
-from multifair.core.atomic import write_text
+from multifair.core.atomic import expanded, write_text
 from multifair.core.counts import ColumnNames, Counts, refuse_oversize
 from multifair.core.errors import PolicyFileError
 from multifair.core.label_table import LabelTable
@@ -71,7 +69,7 @@ def load(path: str | PathLike[str]) -> Policy:
     PolicyFileError
         If the file is cut short, invalid, or from a later release.
     """
-    file = Path(os.path.expanduser(path))  # Path.expanduser fails on a name such as ~p.json
+    file = expanded(path)
     if file.stat().st_size > MAX_BYTES:
         raise PolicyFileError(f"{path} is not a multifair policy: it is over {MAX_BYTES:,} bytes.")
     content = file.read_bytes()

@@ -9,6 +9,7 @@ from io import BytesIO
 from pathlib import Path
 from zipfile import BadZipFile, ZipFile
 
+from multifair.core.atomic import expanded
 from multifair.core.errors import InputError
 
 Folder = str | os.PathLike[str] | None
@@ -120,7 +121,7 @@ def find_predictions(name: str, folder: Folder = None) -> Path | None:
 
 def _chosen_folder(folder: Folder) -> Path | None:
     chosen = folder or os.environ.get("MULTIFAIR_DATA")
-    return Path(chosen).expanduser() if chosen else None
+    return expanded(chosen) if chosen else None
 
 
 def _cache_folder() -> Path:

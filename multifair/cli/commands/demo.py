@@ -1,6 +1,5 @@
 """``multifair demo``: the whole job, on generated loan applicants."""
 
-import os
 import shlex
 from argparse import Namespace
 from pathlib import Path
@@ -12,7 +11,7 @@ from sklearn.preprocessing import StandardScaler
 
 import multifair
 from multifair.cli.results import print_text
-from multifair.core.atomic import write_text
+from multifair.core.atomic import expanded, write_text
 from multifair.core.errors import InputError
 from multifair.datasets import make_loans
 
@@ -25,9 +24,7 @@ _FILES = ("README.txt", "labelled.csv", "new.csv", "policy.json", "report.html")
 
 
 def run(options: Namespace) -> int:
-    note, labelled_path, new_path, policy_path, report_path = _paths(
-        Path(os.path.expanduser(options.output))
-    )
+    note, labelled_path, new_path, policy_path, report_path = _paths(expanded(options.output))
     labelled, new = _predictions()
     write_text(note, _NOTE)
     write_text(labelled_path, labelled.to_csv(index=False, lineterminator="\n"))
